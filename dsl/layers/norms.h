@@ -1,0 +1,57 @@
+#pragma once
+
+#include "dsl/elementwise.h"
+#include "dsl/reduce.h"
+#include "dsl/scope.h"
+
+namespace tenon {
+
+template <FeatureAxis D>
+struct Gain {
+  Tensor<D> weight;
+  constexpr explicit Gain(Scope p) : weight(parameter<D>(p / "weight")) {}
+};
+
+template <FeatureAxis D>
+struct GainAndBias {
+  Tensor<D> weight;
+  Tensor<D> bias;
+  constexpr explicit GainAndBias(Scope p)
+      : weight(parameter<D>(p / "weight")), bias(parameter<D>(p / "bias")) {}
+};
+
+template <AnyTensor X>
+constexpr auto rsqrt(X x) {
+  return 1 / sqrt(x);
+}
+
+/// [.., D] -> [.., D]. Scales each row to unit root mean square.
+template <HasFeatures X>
+constexpr X rms_norm(X x, Gain<LastAxis<X>> gain, double epsilon = 1e-5) {
+  return x * named("inverse_rms", rsqrt(mean<LastAxis<X>>(x * x) + epsilon)) * gain.weight;
+}
+
+/// [.., D] -> [.., D]. Shifts and scales each row to zero mean and unit variance.
+template <HasFeatures X>
+constexpr X layer_norm(X x, GainAndBias<LastAxis<X>> w, double epsilon = 1e-5) {
+  using D = LastAxis<X>;
+  const X centred = named("centred", x - named("mean", mean<D>(x)));
+  return centred * named("inverse_deviation", rsqrt(mean<D>(centred * centred) + epsilon)) * w.weight +
+         w.bias;
+}
+
+template <Sound Input, class Weight>
+TENON_RULE("the weight must be a Gain over the input's last axis") constexpr Mistake rms_norm(Input, Weight,
+                                                                                              double = 0) {
+  return {};
+}
+
+template <Sound Input, class Weight>
+TENON_RULE("the weight must be a GainAndBias over the input's last axis") constexpr Mistake layer_norm(
+    Input, Weight, double = 0) {
+  return {};
+}
+TENON_ABSORBS_MISTAKES(rms_norm)
+TENON_ABSORBS_MISTAKES(layer_norm)
+
+}  // namespace tenon

@@ -1,0 +1,78 @@
+// Operations along the token axis, attention aside.
+#pragma once
+
+#include "dsl/reduce.h"
+#include "dsl/tensor.h"
+
+namespace tenon {
+
+/// [T, ..] -> [T', Taps, ..]: windows of neighbouring tokens, every `kStride` tokens, over the sequence with
+/// `kBefore` and `kAfter` zero rows around it. T' is T if the length stays the same, else `frames<N>`.
+template <FeatureAxis Taps, int kStride, int kBefore, int kAfter, TokenAxis T, FeatureAxis... Features>
+  requires(Sound<Tensor<T>> && kStride > 0 && kBefore >= 0 && kAfter >= 0 &&
+           Taps::extent <= kBefore + T::extent + kAfter)
+constexpr auto unfold(Tensor<T, Features...> x, int line = __builtin_LINE()) {
+  constexpr int kSpare = kBefore + kAfter - Taps::extent;
+  using Frames =
+      std::conditional_t<kStride == 1 && kSpare == -1, T, frames<((T::extent + kSpare) / kStride) + 1>>;
+  using Result = Tensor<Frames, Taps, Features...>;
+  const ir::Node node{.op = ir::Op::kUnfold,
+                      .shape = &Result::shape,
+                      .line = line,
+                      .attributes = {.stride = kStride, .before = kBefore, .after = kAfter}};
+  return Result(detail::append(x.builder, node, x));
+}
+
+template <FeatureAxis Taps, int kStride, int kBefore, int kAfter, Sound Input>
+TENON_RULE("the input needs a token axis that, with its padding, is as long as the taps; the stride is positive")
+constexpr Mistake unfold(Input) {
+  return {};
+}
+
+template <class Taps, int kStride, int kBefore, int kAfter, Mistaken X>
+constexpr Mistake unfold(X /*absorbed*/, int /*line*/ = 0) {
+  return {};
+}
+
+/// [..], [T, ..] -> [prefixed<T + 1>, ..]: a class token, then the sequence.
+template <TokenAxis T, FeatureAxis... Features>
+  requires Sound<Tensor<T>>
+constexpr auto prepend(Tensor<Features...> row, Tensor<T, Features...> x, int line = __builtin_LINE()) {
+  using Result = Tensor<prefixed<T::extent + 1>, Features...>;
+  return Result(
+      detail::append(x.builder, {.op = ir::Op::kPrepend, .shape = &Result::shape, .line = line}, row, x));
+}
+
+template <Sound Row, Sound Sequence>
+TENON_RULE("the row must have the sequence's feature axes and no token axis") constexpr Mistake prepend(
+    Row, Sequence) {
+  return {};
+}
+TENON_ABSORBS_MISTAKES(prepend)
+
+/// [T, ..] -> [..].
+template <TokenAxis T, FeatureAxis... Features>
+  requires Sound<Tensor<T>>
+constexpr auto first_token(Tensor<T, Features...> x, int line = __builtin_LINE()) {
+  return detail::reduce<T>(ir::Fn::kFirst, x, line);
+}
+
+template <TokenAxis T, FeatureAxis... Features>
+  requires Sound<Tensor<T>>
+constexpr auto last_token(Tensor<T, Features...> x, int line = __builtin_LINE()) {
+  return detail::reduce<T>(ir::Fn::kLast, x, line);
+}
+
+template <Sound Input>
+TENON_RULE("the input must have a token axis") constexpr Mistake first_token(Input) {
+  return {};
+}
+
+template <Sound Input>
+TENON_RULE("the input must have a token axis") constexpr Mistake last_token(Input) {
+  return {};
+}
+TENON_ABSORBS_MISTAKES(first_token)
+TENON_ABSORBS_MISTAKES(last_token)
+
+}  // namespace tenon

@@ -1,0 +1,21 @@
+// The language and its layer library. A declaration includes this and defines `constexpr auto graph`.
+#pragma once
+
+#include "dsl/attention.h"
+#include "dsl/axes.h"
+#include "dsl/budget.h"
+#include "dsl/elementwise.h"
+#include "dsl/layers/activations.h"
+#include "dsl/layers/convolution.h"
+#include "dsl/layers/linear.h"
+#include "dsl/layers/multihead.h"
+#include "dsl/layers/norms.h"
+#include "dsl/layers/positions.h"
+#include "dsl/params.h"
+#include "dsl/reduce.h"
+#include "dsl/repeat.h"
+#include "dsl/reshape.h"
+#include "dsl/scope.h"
+#include "dsl/sequence.h"
+#include "dsl/tensor.h"
+#include "dsl/trace.h"
