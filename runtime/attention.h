@@ -1,0 +1,324 @@
+// Attention over a ring of keys and values, without a matrix of scores.
+//
+// A query takes a softmax over each block of keys by itself, and these are merged in order. Blocks start at
+// fixed positions, so the result is the same for any chunking and whichever thread took a block.
+#pragma once
+
+#include <hwy/contrib/math/fast_math-inl.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/kv_cache.h"
+#include "runtime/layout.h"
+#include "runtime/pass.h"
+#include "runtime/tile.h"
+#include "runtime/vector_math.h"
+
+namespace tenon::rt::inline HWY_NAMESPACE {
+
+struct AttentionShape {
+  int heads;  ///< Of queries.
+  bool causal;
+  int window;        ///< Keys that a query sees; 0 for all.
+  int task_queries;  ///< Queries that read a block while it is in cache.
+};
+
+/// What a score expression knows of one query and a vector of keys.
+struct Pairs {
+  int head;
+  std::int64_t query_position;
+  std::int64_t first_key;
+
+  [[nodiscard]] TENON_INLINE float query() const { return to_float(query_position); }
+  [[nodiscard]] TENON_INLINE Floats key() const { return iota(Lanes{0}) + to_float(first_key); }
+  [[nodiscard]] TENON_INLINE Floats distance() const {
+    return iota(Lanes{static_cast<int>(first_key - query_position)});
+  }
+};
+
+struct PlainScores {
+  TENON_INLINE Floats operator()(Floats score, const Pairs& /*pairs*/) const { return score; }
+};
+
+template <AttentionShape kShape, Cache kLayout, class Expression>
+struct Attention {
+  const float* queries;  ///< Row 0 of [rows, heads, key width].
+  int query_stride;
+  KvCache<kLayout> cache;
+  int key_count;  ///< Unless the mask is causal.
+  float scale;
+  float* out;  ///< Row 0 of [rows, heads, value width].
+  const Expression& expression;
+  std::int64_t position;
+  Rows rows;
+
+  /// `shared` may be null; it lets threads divide a single token's blocks among them.
+  void run(const Pass& pass, std::uint8_t* shared) const {
+    const int threads = pass.threads.count;
+    if (rows.count() == 1 && shared != nullptr && kLayout.heads % threads != 0 && blocks_of(visible(0)) > 1) {
+      return run_by_blocks(pass, floats(shared));
+    }
+    // The last queries see the most keys, so their tasks start first.
+    const int bunches = divide_up(rows.count() * kGroup, kShape.task_queries);
+    const int units = kLayout.heads * bunches;
+    const int tasks = bunches == 1 ? smaller(units, threads) : units;
+    parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
+      const Rows mine = share(units, task, tasks);
+      for (int unit = mine.begin; unit < mine.end; ++unit) {
+        const int first = (bunches - 1 - (unit % bunches)) * kShape.task_queries;
+        attend(unit / bunches, {first, smaller(first + kShape.task_queries, rows.count() * kGroup)},
+               Workspace(own));
+      }
+    });
+  }
+
+ private:
+  // The queries of one key/value head are numbered token by token, kGroup for each.
+  static constexpr int kGroup = kShape.heads / kLayout.heads;
+  static constexpr int kBlock = kLayout.block_slots;
+  static constexpr int kMaxRows = smaller(kShape.task_queries, kTileRows);
+  static constexpr int kPartial = kLayout.partial_floats();
+  static constexpr int kPeak = kLayout.value_panels() * kPanelOutputs;
+  static constexpr int kTotal = kPeak + 1;
+  static constexpr std::size_t kQueryBytes = kLayout.query_bytes();
+  static constexpr std::size_t kQueryScale = kQueryBytes - sizeof(float);
+  static constexpr float kLowest = -3e38F;  // Finite, so that a row of -infinity gives zeros, not NaN.
+  using Ring = KvCache<kLayout>;
+  using ValueProduct = Product<Ring::kValueFormat>;
+
+  struct Workspace {
+    explicit Workspace(std::uint8_t* own)
+        : queries(own),
+          merged(floats(own + (kShape.task_queries * kQueryBytes))),
+          partials(merged + (kShape.task_queries * kPartial)),
+          scores(partials + (kMaxRows * kPartial)),
+          weights(reinterpret_cast<std::uint8_t*>(scores + (kMaxRows * kBlock))) {}
+    std::uint8_t* queries;
+    float* merged;
+    float* partials;
+    float* scores;
+    std::uint8_t* weights;
+  };
+
+  struct Positions {
+    std::int64_t begin;
+    std::int64_t end;
+  };
+
+  [[nodiscard]] int row_of(int query) const { return rows.begin + (query / kGroup); }
+  [[nodiscard]] static int head_of(int kv_head, int query) { return (kv_head * kGroup) + (query % kGroup); }
+
+  [[nodiscard]] Positions visible(int query) const {
+    if constexpr (!kShape.causal) return {0, key_count};
+    const std::int64_t end = position + row_of(query) + 1;
+    return {kShape.window == 0 ? 0 : larger<std::int64_t>(end - kShape.window, 0), end};
+  }
+
+  /// The slots that some of `queries` see, in the block that starts at `start`. It may be empty.
+  [[nodiscard]] Rows slots_seen(Rows some, std::int64_t start) const {
+    const auto slot = [&](std::int64_t at) {
+      return static_cast<int>(smaller<std::int64_t>(larger<std::int64_t>(at - start, 0), kBlock));
+    };
+    return {slot(visible(some.begin).begin), slot(visible(some.end - 1).end)};
+  }
+
+  static std::int64_t block_start(std::int64_t at) { return at - slot_of<kBlock>(at); }
+  static int blocks_of(Positions keys) {
+    return divide_up(static_cast<int>(keys.end - block_start(keys.begin)), kBlock);
+  }
+
+  void attend(int kv_head, Rows bunch, const Workspace& space) const {
+    pack_queries(kv_head, bunch, space);
+    for (int query = 0; query < bunch.count(); ++query) clear(space.merged + (query * kPartial));
+    const std::int64_t end = visible(bunch.end - 1).end;
+    for (std::int64_t start = block_start(visible(bunch.begin).begin); start < end; start += kBlock) {
+      for (int first = 0; first < bunch.count(); first += kMaxRows) {
+        const Rows tile{bunch.begin + first, smaller(bunch.begin + first + kMaxRows, bunch.end)};
+        if (slots_seen(tile, start).count() == 0) continue;
+        attend_block(kv_head, tile, start, space.queries + (first * kQueryBytes), space, space.partials);
+        for (int row = 0; row < tile.count(); ++row)
+          merge(space.merged + ((first + row) * kPartial), space.partials + (row * kPartial));
+      }
+    }
+    for (int query = bunch.begin; query < bunch.end; ++query)
+      finish(kv_head, query, space.merged + ((query - bunch.begin) * kPartial));
+  }
+
+  void run_by_blocks(const Pass& pass, float* partials) const {
+    const int blocks = blocks_of(visible(0));
+    const std::int64_t start = block_start(visible(0).begin);
+    const int units = kLayout.heads * blocks;
+    const int tasks = smaller(units, pass.threads.count);
+    parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
+      const Workspace space(own);
+      const Rows mine = share(units, task, tasks);
+      for (int unit = mine.begin; unit < mine.end; ++unit) {
+        if (unit == mine.begin || unit % blocks == 0) pack_queries(unit / blocks, {0, kGroup}, space);
+        for (int first = 0; first < kGroup; first += kMaxRows) {
+          attend_block(unit / blocks, {first, smaller(first + kMaxRows, kGroup)},
+                       start + (unit % blocks * kBlock), space.queries + (first * kQueryBytes), space,
+                       partials + (((unit * kGroup) + first) * kPartial));
+        }
+      }
+    });
+    float* merged = Workspace(pass.thread_scratch).merged;
+    for (int kv_head = 0; kv_head < kLayout.heads; ++kv_head) {
+      for (int query = 0; query < kGroup; ++query) clear(merged + (query * kPartial));
+      for (int index = 0; index < blocks * kGroup; ++index, partials += kPartial)
+        merge(merged + (index % kGroup * kPartial), partials);
+      for (int query = 0; query < kGroup; ++query) finish(kv_head, query, merged + (query * kPartial));
+    }
+  }
+
+  void pack_queries(int kv_head, Rows bunch, const Workspace& space) const {
+    std::uint8_t* words = space.queries;
+    for (int query = bunch.begin; query < bunch.end; ++query, words += kQueryBytes) {
+      const float* vector = queries + (static_cast<std::ptrdiff_t>(row_of(query)) * query_stride) +
+                            (head_of(kv_head, query) * kLayout.key_width);
+      write(words + kQueryScale, scale * Ring::to_words(words, vector));
+    }
+  }
+
+  /// Writes the softmax of each query of `tile` over the block at `start`.
+  HWY_NOINLINE void attend_block(int kv_head, Rows tile, std::int64_t start, const std::uint8_t* packed,
+                                 const Workspace& space, float* partials) const {
+    constexpr int kKeyPanels = smaller(kBlock / kPanelOutputs, kStripPanels);
+    constexpr int kKeyStrip = kKeyPanels * kPanelOutputs;
+    const std::uint8_t* block = cache.block(kv_head, start);
+    const Rows seen = slots_seen(tile, start);
+    const std::ptrdiff_t ahead = rows.count() == 1 ? kLayout.block_offset(0, 1) : 0;
+
+    for (int slot = seen.begin / kKeyStrip * kKeyStrip; slot < seen.end; slot += kKeyStrip) {
+      multiply_panels<Ring::kKeyFormat, kKeyPanels, kMaxRows>(
+          {.rows = packed,
+           .row_bytes = kQueryBytes,
+           .panels = block + (slot / kPanelOutputs * kLayout.key_panel_bytes()),
+           .panel_bytes = kLayout.key_panel_bytes(),
+           .inputs = kLayout.key_lines() * kLayout.per_word(),
+           .sums = space.scores + slot,
+           .sums_stride = kBlock,
+           .ahead = ahead},
+          tile.count());
+    }
+
+    const Rows covered{seen.begin / kPanelOutputs * kPanelOutputs, round_up(seen.end, kPanelOutputs)};
+    for (int row = 0; row < tile.count(); ++row) {
+      partials[(row * kPartial) + kPeak] = finish_scores(
+          kv_head, tile.begin + row, start, covered, read<float>(packed + (row * kQueryBytes) + kQueryScale),
+          floats(block + kLayout.scales_offset()), space.scores + (row * kBlock));
+    }
+    for (int row = 0; row < tile.count(); ++row) {
+      float* partial = partials + (row * kPartial);
+      partial[kTotal] = weigh(covered, space.scores + (row * kBlock), partial[kPeak],
+                              space.weights + (row * kBlock * sizeof(float)));
+    }
+
+    // Only values that were stored are read: the rest of the ring could hold anything.
+    const int first_line = seen.begin / kLayout.per_word();
+    Operands values{.rows = space.weights + (first_line * ValueProduct::kSteps * kWordBytes),
+                    .row_bytes = kBlock * sizeof(float),
+                    .panels = block + kLayout.values_offset() + (first_line * kLayout.value_line_bytes()),
+                    .panel_bytes = kLineBytes,
+                    .inputs = round_up(seen.end, kLayout.per_word()) - (first_line * kLayout.per_word()),
+                    .sums = partials,
+                    .sums_stride = kPartial,
+                    .line_bytes = kLayout.value_line_bytes(),
+                    .ahead = ahead};
+    for (int strip = 0; strip < kLayout.value_panels() / kStripPanels; ++strip) {
+      multiply_panels<Ring::kValueFormat, kStripPanels, kMaxRows>(values, tile.count());
+      values.panels += kStripPanels * kLineBytes;
+      values.sums += kStripOutputs;
+    }
+    if constexpr (constexpr int kLeft = kLayout.value_panels() % kStripPanels; kLeft != 0) {
+      multiply_panels<Ring::kValueFormat, kLeft, kMaxRows>(values, tile.count());
+    }
+  }
+
+  /// Scales, transforms and masks one query's products in place. Returns the largest.
+  TENON_INLINE float finish_scores(int kv_head, int query, std::int64_t start, Rows covered,
+                                   float query_scale, const float* key_scales, float* scores) const {
+    const Rows seen = slots_seen({query, query + 1}, start);
+    const bool masked = seen.begin > covered.begin || seen.end < covered.end;
+    Floats peak = kLowest;
+    for (int slot = covered.begin; slot < covered.end; slot += kLanes) {
+      const Lanes i{slot};
+      Floats score = load(scores, i) * query_scale;
+      if constexpr (kLayout.narrow) score = score * load(key_scales, i);
+      score = expression(score, Pairs{head_of(kv_head, query), position + row_of(query), start + slot});
+      if (masked) {
+        const auto index = hn::Iota(Tag<std::int32_t>(), slot);
+        const auto inside = hn::And(hn::Ge(index, *Ints(seen.begin)), hn::Lt(index, *Ints(seen.end)));
+        score = hn::IfThenElse(hn::RebindMask(Tag<float>(), inside), *score, *Floats(-kInfinity));
+      }
+      store(scores, i, score);
+      peak = max(peak, score);
+    }
+    return Max::across(peak);
+  }
+
+  /// Writes exp(score - peak) as input for the product with the values. Returns their sum.
+  static TENON_INLINE float weigh(Rows covered, const float* scores, float peak, std::uint8_t* weights) {
+    Floats total = 0;
+    for (int slot = covered.begin; slot < covered.end; slot += kLanes) {
+      const Floats weight = decay(load(scores, Lanes{slot}) - peak);
+      ValueProduct::put(weights, slot, weight);
+      total = total + weight;
+    }
+    return Sum::across(total);
+  }
+
+  /// exp of a number that is not positive. The fast form's error is far below that of a narrow value.
+  static TENON_INLINE Floats decay(Floats x) {
+    return kLayout.narrow ? Floats(hn::FastExpMinusOrZero(Tag<float>(), *x)) : exp(x);
+  }
+
+  static void clear(float* merged) {
+    __builtin_memset(merged, 0, (kTotal + 1) * sizeof(float));
+    merged[kPeak] = kLowest;
+  }
+
+  /// Whichever side has the lower peak is scaled down. A partial without keys changes nothing.
+  static TENON_INLINE void merge(float* merged, const float* partial) {
+    const bool rises = partial[kPeak] > merged[kPeak];
+    const float* lower = rises ? merged : partial;
+    const float* higher = rises ? partial : merged;
+    const Floats factor = decay(lower[kPeak] - higher[kPeak]);
+    for (int first = 0; first < kPeak; first += kLanes) {
+      store(merged, Lanes{first},
+            multiply_add(load(lower, Lanes{first}), factor, load(higher, Lanes{first})));
+    }
+    merged[kTotal] = first_lane(multiply_add(lower[kTotal], factor, higher[kTotal]));
+    merged[kPeak] = higher[kPeak];
+  }
+
+  void finish(int kv_head, int query, const float* merged) const {
+    float* to =
+        out + (((static_cast<std::ptrdiff_t>(row_of(query)) * kShape.heads) + head_of(kv_head, query)) *
+               kLayout.value_width);
+    const float inverse = 1 / merged[kTotal];
+    for_lanes<kLayout.value_width>([&](auto i) { store(to, i, load(merged, i) * inverse); });
+  }
+};
+
+/// What an attention reads and writes besides its cache.
+struct AttentionOperands {
+  const float* queries;
+  int query_stride;
+  float* out;
+  float scale;
+  int key_count = 0;
+  std::uint8_t* shared = nullptr;
+};
+
+/// `expression(scores, pairs)` gives new scores.
+template <AttentionShape kShape, Cache kLayout, class Expression = PlainScores>
+void attention(const Pass& pass, Rows rows, KvCache<kLayout> cache, const AttentionOperands& operands,
+               const Expression& expression = {}) {
+  const Attention<kShape, kLayout, Expression> work{operands.queries,   operands.query_stride, cache,
+                                                    operands.key_count, operands.scale,        operands.out,
+                                                    expression,         pass.position,         rows};
+  work.run(pass, operands.shared);
+}
+
+}  // namespace tenon::rt::inline HWY_NAMESPACE

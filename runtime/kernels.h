@@ -1,0 +1,13 @@
+// All that generated source calls.
+#pragma once
+
+#include "runtime/attention.h"
+#include "runtime/call.h"
+#include "runtime/greedy.h"
+#include "runtime/kv_cache.h"
+#include "runtime/matmul.h"
+#include "runtime/pack.h"
+#include "runtime/pass.h"
+#include "runtime/sequence.h"
+#include "runtime/simd.h"
+#include "runtime/vector_math.h"

@@ -1,0 +1,164 @@
+// The way from floats to the rows that tiles read, and from a packed matrix back to a row of floats.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/layout.h"
+#include "runtime/pass.h"
+#include "runtime/products.h"
+#include "runtime/simd.h"
+#include "runtime/vector_math.h"
+
+namespace tenon::rt::inline HWY_NAMESPACE {
+
+/// A packed matrix in the weight image.
+template <Format kFormat, int kInputs, int kPanels>
+struct Weights {
+  static constexpr Matrix kLayout{kFormat, kInputs, kPanels};
+  const std::uint8_t* bytes;
+};
+
+/// Packed rows of input, `kRowBytes` apart.
+template <std::size_t kRowBytes>
+struct PackedRows {
+  std::uint8_t* bytes;
+  std::uint8_t* operator[](int row) const { return bytes + (row * kRowBytes); }
+};
+
+/// Writes the Hadamard transform, not normalised, of the `kSize` values that `source(first)` gives.
+template <int kSize, class Source>
+TENON_INLINE void hadamard(float* out, const Source& source) {
+  constexpr int kVectors = kSize / kLanes;
+  Floats values[kVectors];
+  HWY_UNROLL(8)
+  for (int vector = 0; vector < kVectors; ++vector) {
+    Floats x = source(vector * kLanes);
+#if HWY_TARGET != HWY_SCALAR
+    TENON_UNROLL
+    for (int distance = 1; distance < kLanes; distance *= 2) {
+      const auto lane = hn::Iota(Tag<std::int32_t>(), 0);
+      const auto partner = hn::IndicesFromVec(Tag<float>(), hn::Xor(lane, *Ints(distance)));
+      const auto upper = hn::RebindMask(Tag<float>(), hn::TestBit(lane, *Ints(distance)));
+      x = multiply_add(x, hn::IfThenElse(upper, *Floats(-1), *Floats(1)), hn::TableLookupLanes(*x, partner));
+    }
+#endif
+    values[vector] = x;
+  }
+  HWY_UNROLL(3)
+  for (int distance = 1; distance < kVectors; distance *= 2) {
+    HWY_UNROLL(8)
+    for (int low = 0; low < kVectors; ++low) {
+      if ((low & distance) != 0) continue;
+      const Floats sum = values[low] + values[low + distance];
+      values[low + distance] = values[low] - values[low + distance];
+      values[low] = sum;
+    }
+  }
+  HWY_UNROLL(8)
+  for (int vector = 0; vector < kVectors; ++vector) store(out, Lanes{vector * kLanes}, values[vector]);
+}
+
+/// A vector of a row of `kWidth` floats that goes on with zeros.
+template <int kWidth>
+TENON_INLINE Floats load_padded(const float* row, int first) {
+  if (kWidth % kRunInputs == 0 || first + kLanes <= kWidth) return load(row, Lanes{first});
+  return first < kWidth ? Floats(hn::LoadN(Tag<float>(), row + first, kWidth - first)) : Floats(0);
+}
+
+/// Rounds `count` values to bytes under one scale. A value that is not finite makes the scale NaN.
+inline GroupScale quantise(std::int8_t* bytes, const float* values, int count) {
+  Floats peaks = 0;
+  Floats poison = 0;
+  for (int first = 0; first < count; first += kLanes) {
+    const Floats x = load(values, Lanes{first});
+    peaks = max(peaks, abs(x));
+    poison = multiply_add(x, 0, poison);
+  }
+  const float peak = larger(Max::across(peaks), 1e-30F);
+  const float inverse = 127 / peak;
+  Ints total = 0;
+  for (int first = 0; first < count; first += kLanes) {
+    const Ints rounded = hn::NearestInt(*(load(values, Lanes{first}) * inverse));
+    total = total + rounded;
+    hn::StoreU(hn::DemoteTo(NarrowTag<std::int8_t>(), *rounded), NarrowTag<std::int8_t>(), bytes + first);
+  }
+  const auto sum = static_cast<std::uint32_t>(hn::ReduceSum(Tag<std::int32_t>(), *total));
+  return {(peak * (1.0F / 127)) + Sum::across(poison), static_cast<std::int32_t>(0U - (sum * kByteZero))};
+}
+
+/// Packs one row as input for `weights`.
+template <Format kFormat, int kInputs, int kPanels>
+void pack(std::uint8_t* packed, const float* row, Weights<kFormat, kInputs, kPanels> weights) {
+  constexpr Matrix kLayout = weights.kLayout;
+  constexpr int kPadded = kLayout.padded_inputs();
+  if constexpr (is_quantised(kFormat)) {
+    constexpr int kMixed = kLayout.mixed_inputs();
+    const float* factors = floats(weights.bytes);
+    for (int group = 0; group < kLayout.groups(); ++group) {
+      const int begin = group * kGroupInputs;
+      const int count = smaller(kGroupInputs, kPadded - begin);
+      alignas(kLineBytes) float mixed[smaller(kGroupInputs, kPadded)];
+      for (int block = 0; block < count; block += kMixed) {
+        hadamard<kMixed>(mixed + block, [&](int first) {
+          return load_padded<kInputs>(row, begin + block + first) *
+                 load(factors, Lanes{begin + block + first});
+        });
+      }
+      write(packed + kPadded + (group * sizeof(GroupScale)),
+            quantise(reinterpret_cast<std::int8_t*>(packed) + begin, mixed, count));
+    }
+  } else {
+    for (int first = 0; first < kPadded; first += kLanes)
+      Product<kFormat>::put(packed, first, load_padded<kInputs>(row, first));
+  }
+}
+
+/// One weight of a panel, before its output's scale.
+template <Format kFormat>
+float stored_weight(const std::uint8_t* panel, int output, int input) {
+  constexpr int kPerWord = inputs_per_word(kFormat);
+  const auto word_at = [&](std::size_t line) {
+    return read<std::uint32_t>(panel + line + (output * kWordBytes));
+  };
+  const std::size_t group = Matrix{kFormat, 0, 0}.bytes_before(input / kGroupInputs * kGroupInputs);
+  const int within = input % kGroupInputs;
+  const std::uint32_t word =
+      word_at(group + (((within / kPerWord) + (kFormat == Format::kInt4 ? 1 : 0)) * kLineBytes));
+  const int step = within % kPerWord;
+  if constexpr (kFormat == Format::kInt4) {
+    const std::uint32_t grid = (word_at(group) >> (4 * (within / kRunInputs))) & 0xf;
+    const std::uint32_t code = (word >> ((8 * (step % 4)) + (4 * (step / 4)))) & 0xf;
+    return static_cast<float>(static_cast<int>((code * kGridSteps[grid]) + kGridBases[grid]) - kByteZero);
+  } else if constexpr (kFormat == Format::kInt8) {
+    return static_cast<float>(static_cast<int>((word >> (8 * step)) & 0xff) - kByteZero);
+  } else {
+    using Widening = Product<kFormat == Format::kBf16 ? Format::kWideBf16 : kFormat>;
+    return first_lane(Widening::weights(word, step).template as<float>());
+  }
+}
+
+/// Reads the weights of one output back as a row. An embedding is thus stored once, even if a head is tied to
+/// it.
+template <Format kFormat, int kInputs, int kPanels>
+void embed(float* row, Weights<kFormat, kInputs, kPanels> weights, std::int32_t id) {
+  constexpr Matrix kLayout = weights.kLayout;
+  const std::uint8_t* panel = weights.bytes + kLayout.panel_offset(id / kPanelOutputs);
+  const int output = id % kPanelOutputs;
+  if constexpr (is_quantised(kFormat)) {
+    constexpr int kMixed = kLayout.mixed_inputs();
+    const float scale = floats(panel)[output];
+    for (int begin = 0; begin < kInputs; begin += kMixed) {
+      alignas(kLineBytes) float block[kMixed];
+      for (int input = 0; input < kMixed; ++input)
+        block[input] = stored_weight<kFormat>(panel, output, begin + input);
+      hadamard<kMixed>(block, [&](int first) { return load(block, Lanes{first}) * scale; });
+      for (int input = begin; input < smaller(begin + kMixed, kInputs); ++input)
+        row[input] = block[input - begin] * floats(weights.bytes)[input];
+    }
+  } else {
+    for (int input = 0; input < kInputs; ++input) row[input] = stored_weight<kFormat>(panel, output, input);
+  }
+}
+
+}  // namespace tenon::rt::inline HWY_NAMESPACE

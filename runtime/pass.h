@@ -1,0 +1,104 @@
+// One pass of some rows through a model: its memory, its threads, and the loop over rows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/layout.h"
+#include "runtime/simd.h"
+#include "runtime/tenon.h"
+
+namespace tenon::rt::inline HWY_NAMESPACE {
+
+/// Rows [begin, end) of a pass.
+struct Rows {
+  int begin;
+  int end;
+  [[nodiscard]] int count() const { return end - begin; }
+};
+
+struct Pass {
+  const std::uint8_t* weights;
+  std::uint8_t* state;
+  std::uint8_t* scratch;
+  std::uint8_t* thread_scratch;
+  std::size_t thread_scratch_bytes;
+  tenon_threads threads;
+  tenon_observer observer;
+  std::int64_t position;  ///< Of row 0.
+
+  [[nodiscard]] StateHeader& header() const { return *reinterpret_cast<StateHeader*>(state); }
+};
+
+TENON_INLINE float* floats(std::uint8_t* bytes) { return reinterpret_cast<float*>(bytes); }
+TENON_INLINE const float* floats(const std::uint8_t* bytes) { return reinterpret_cast<const float*>(bytes); }
+
+/// Rows of `kWidth` floats, of which the first one held is `first`.
+template <int kWidth, class Float = float>
+struct Buffer {
+  Float* values;
+  int first = 0;
+  TENON_INLINE Float* operator[](int row) const {
+    return values + (static_cast<std::ptrdiff_t>(row - first) * kWidth);
+  }
+};
+
+/// Calls `body(task, own)` for each task, where `own` is scratch that no other thread is using.
+template <class Body>
+void parallel_for(const Pass& pass, int tasks, const Body& body) {
+  const auto run = [&](int task, int worker) {
+    body(task, pass.thread_scratch + (worker * pass.thread_scratch_bytes));
+  };
+  using Run = decltype(run);
+  const tenon_task call = [](void* closure, std::int32_t task, std::int32_t worker) {
+    (*static_cast<Run*>(closure))(task, worker);
+  };
+  void* closure = const_cast<void*>(static_cast<const void*>(&run));
+  if (tasks > 1 && pass.threads.count > 1) {
+    pass.threads.parallel_for(pass.threads.pool, tasks, call, closure);
+  } else {
+    for (int task = 0; task < tasks; ++task) call(closure, task, 0);
+  }
+}
+
+/// Part `part` of `parts` nearly equal parts of [0, count).
+inline Rows share(int count, int part, int parts) {
+  const auto edge = [&](int index) { return (index * (count / parts)) + smaller(index, count % parts); };
+  return {edge(part), edge(part + 1)};
+}
+
+/// Calls `body(row, own)` for each row.
+template <class Body>
+void for_rows(const Pass& pass, Rows rows, const Body& body) {
+  const int tasks = smaller(rows.count(), pass.threads.count);
+  parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
+    const Rows mine = share(rows.count(), task, tasks);
+    for (int row = rows.begin + mine.begin; row < rows.begin + mine.end; ++row) body(row, own);
+  });
+}
+
+/// `position` modulo a ring's size, which is below 2^31, without a library call on 32-bit targets.
+template <int kSlots>
+int slot_of(std::int64_t position) {
+  if constexpr (sizeof(std::size_t) == sizeof(position)) {
+    return static_cast<int>(static_cast<std::size_t>(position) % kSlots);
+  } else {
+    std::uint32_t slot = static_cast<std::uint32_t>(position >> 32) % kSlots;
+    if (position >> 32 == 0) return static_cast<int>(static_cast<std::uint32_t>(position) % kSlots);
+    for (int bit = 31; bit >= 0; --bit) slot = ((2 * slot) + ((position >> bit) & 1)) % kSlots;
+    return static_cast<int>(slot);
+  }
+}
+
+inline void report(const Pass& pass, const char* name, int index, Rows rows, int width, int stride,
+                   const float* first_row) {
+  if (pass.observer.report == nullptr || rows.count() == 0) return;
+  const tenon_tap tap{name, index, pass.position + rows.begin, rows.count(), width, stride, first_row};
+  pass.observer.report(pass.observer.listener, &tap);
+}
+
+inline void report_done(const Pass& pass, int kernel) {
+  if (pass.observer.kernel_done != nullptr) pass.observer.kernel_done(pass.observer.listener, kernel);
+}
+
+}  // namespace tenon::rt::inline HWY_NAMESPACE

@@ -1,0 +1,155 @@
+// The innermost step for each format: sums += a word of weights x a word of input, in every lane.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/layout.h"
+#include "runtime/simd.h"
+#include "runtime/vector_math.h"
+
+namespace tenon::rt::inline HWY_NAMESPACE {
+
+/// A format's product has:
+///   Sums                 the type that it accumulates in
+///   kSteps               words of input that one word of weights meets
+///   weights(word, step)  what meets the input's word number `step`
+///   add(sums, w, input)  the product itself
+///   put(row, i, x)       for float formats, stores inputs in the form that `add` reads
+template <Format kFormat>
+struct Product;
+
+template <>
+struct Product<Format::kF32> {
+  using Sums = Floats;
+  static constexpr int kSteps = 1;
+  static TENON_INLINE Words weights(Words word, int /*step*/) { return word; }
+  static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
+    return multiply_add(w.as<float>(), input.as<float>(), sums);
+  }
+  static TENON_INLINE void put(std::uint8_t* row, int first, Floats x) {
+    store_words(row + (first * sizeof(float)), x.as<std::uint32_t>());
+  }
+};
+
+template <>
+struct Product<Format::kWideBf16> : Product<Format::kF32> {
+  static constexpr int kSteps = 2;
+  static TENON_INLINE Words weights(Words word, int step) {
+    return step == 0 ? Words(hn::ShiftLeft<16>(*word)) : word & 0xffff0000U;
+  }
+};
+
+template <>
+struct Product<Format::kWideF16> : Product<Format::kF32> {
+  static constexpr int kSteps = 2;
+  static TENON_INLINE Words weights(Words word, int step) {
+    const auto half =
+        hn::TruncateTo(NarrowTag<std::uint16_t>(), step == 0 ? *word : hn::ShiftRight<16>(*word));
+    return Floats(hn::PromoteTo(Tag<float>(), hn::BitCast(NarrowTag<hwy::float16_t>(), half)))
+        .as<std::uint32_t>();
+  }
+};
+
+TENON_INLINE auto to_bf16(Floats x) { return hn::DemoteTo(NarrowTag<hwy::bfloat16_t>(), *x); }
+
+#if HWY_NATIVE_DOT_BF16
+template <>
+struct Product<Format::kBf16> : Product<Format::kF32> {
+  static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
+    const Tag<hwy::bfloat16_t> pairs;
+    auto unused = hn::Zero(Tag<float>());  // Native products accumulate into the first sum alone.
+    return hn::ReorderWidenMulAccumulate(Tag<float>(), hn::BitCast(pairs, *w), hn::BitCast(pairs, *input),
+                                         *sums, unused);
+  }
+  static TENON_INLINE void put(std::uint8_t* row, int first, Floats x) {
+    hn::StoreU(to_bf16(x), NarrowTag<hwy::bfloat16_t>(), reinterpret_cast<hwy::bfloat16_t*>(row) + first);
+  }
+};
+#else
+template <>
+struct Product<Format::kBf16> : Product<Format::kWideBf16> {
+  static TENON_INLINE void put(std::uint8_t* row, int first, Floats x) {
+    Product<Format::kF32>::put(row, first, hn::PromoteTo(Tag<float>(), to_bf16(x)));
+  }
+};
+#endif
+
+/// The sum of the products of the `Weight` and `Input` integers that two words hold.
+template <class Weight, class Input>
+TENON_INLINE std::int32_t scalar_product(Words w, Words input) {
+  std::int32_t sum = 0;
+  TENON_UNROLL
+  for (unsigned shift = 0; shift < 32; shift += 8 * sizeof(Weight)) {
+    sum += static_cast<Weight>(hn::GetLane(*w) >> shift) * static_cast<Input>(hn::GetLane(*input) >> shift);
+  }
+  return sum;
+}
+
+template <>
+struct Product<Format::kInt16> {
+  using Sums = Ints;
+  static constexpr int kSteps = 1;
+  static TENON_INLINE Words weights(Words word, int /*step*/) { return word; }
+  static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
+#if HWY_TARGET == HWY_SCALAR
+    return sums + scalar_product<std::int16_t, std::int16_t>(w, input);
+#else
+    const auto a = hn::BitCast(Tag<std::int16_t>(), *w);
+    const auto b = hn::BitCast(Tag<std::int16_t>(), *input);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+    auto unused =
+        hn::Zero(Tag<std::int32_t>());  // One instruction, which accumulates into the first sum alone.
+    return hn::ReorderWidenMulAccumulate(Tag<std::int32_t>(), a, b, *sums, unused);
+#else
+    return sums + hn::WidenMulPairwiseAdd(Tag<std::int32_t>(), a, b);
+#endif
+#endif
+  }
+};
+
+template <>
+struct Product<Format::kInt8> : Product<Format::kInt16> {
+  static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
+#if HWY_TARGET == HWY_SCALAR
+    return sums + scalar_product<std::uint8_t, std::int8_t>(w, input);
+#else
+    return hn::SumOfMulQuadAccumulate(Tag<std::int32_t>(), hn::BitCast(Tag<std::uint8_t>(), *w),
+                                      hn::BitCast(Tag<std::int8_t>(), *input), *sums);
+#endif
+  }
+};
+
+/// Turns int4 codes into the bytes that the int8 product reads, for one run of inputs.
+class Int4Grid {
+ public:
+  Int4Grid() = default;
+
+  /// `picks` is the word at the start of the group, and `run` counts from there.
+  TENON_INLINE Int4Grid(Words picks, int run) {
+    const Words pick = Words(hn::ShiftRightSame(*picks, 4 * run)) & 0xfU;
+    step_ = look_up(kGridSteps, pick) & 0xffU;
+    base_ = look_up(kGridBases, pick * 0x01010101U);
+  }
+
+  /// The low nibbles of a word are its first four inputs. No byte overflows, so one product scales all four.
+  [[nodiscard]] TENON_INLINE Words weights(Words word, int step) const {
+    const Words codes = (step == 0 ? word : Words(hn::ShiftRight<4>(*word))) & 0x0f0f0f0fU;
+    return codes * step_ + base_;
+  }
+
+ private:
+  static TENON_INLINE Words look_up(const std::uint8_t (&table)[kGrids], Words bytes) {
+#if HWY_TARGET == HWY_SCALAR
+    return table[hn::GetLane(*bytes) & 0xf] * 0x01010101U;
+#else
+    const Tag<std::uint8_t> tag;
+    return hn::BitCast(Tag<std::uint32_t>(),
+                       hn::TableLookupBytes(hn::LoadDup128(tag, table), hn::BitCast(tag, *bytes)));
+#endif
+  }
+
+  Words step_;
+  Words base_;
+};
+
+}  // namespace tenon::rt::inline HWY_NAMESPACE

@@ -1,0 +1,201 @@
+// Register tiles: a few rows of input times a few panels of weights. Every product in a model runs here.
+//
+// Each sum is taken in the order of its inputs, whatever the tile's shape. So no result depends on how rows
+// and columns were divided among tiles, chunks or threads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/layout.h"
+#include "runtime/products.h"
+#include "runtime/simd.h"
+
+namespace tenon::rt::inline HWY_NAMESPACE {
+
+/// sums[row][output] (+)= the sum over `inputs` inputs of rows[row][input] x panels[output][input].
+struct Operands {
+  const std::uint8_t* rows;
+  std::size_t row_bytes;
+  const std::uint8_t* panels;
+  std::size_t panel_bytes;
+  int inputs;  ///< A whole number of words, and of runs if quantised.
+  float* sums;
+  std::size_t sums_stride;
+  bool resume = false;                  ///< Whether to add to the sums that are there.
+  std::size_t line_bytes = kLineBytes;  ///< From one line of a panel to the next, for formats without groups.
+  const std::uint8_t* scales = nullptr;  ///< The first row's first GroupScale, if quantised.
+  std::ptrdiff_t ahead = 0;              ///< Where to prefetch, from each line that is read.
+};
+
+inline constexpr int kPanelVectors = kPanelOutputs / kLanes;
+
+template <Format kFormat, int kRows, int kVectors>
+class Tile {
+ public:
+  /// `first` counts vectors of outputs from the first panel, and is a multiple of kVectors.
+  static HWY_NOINLINE void run(const Operands& operands, int first) {
+    Tile tile(operands, first);
+    if constexpr (is_quantised(kFormat)) {
+      tile.run_groups(operands);
+    } else {
+      tile.run_whole(operands);
+    }
+  }
+
+ private:
+  using Step = Product<kFormat == Format::kInt4 ? Format::kInt8 : kFormat>;
+
+  TENON_INLINE Tile(const Operands& operands, int first)
+      : input_(operands.rows),
+        row_bytes_(operands.row_bytes),
+        line_(operands.panels + (first / kPanelVectors * operands.panel_bytes) +
+              (first % kPanelVectors * kLanes * kWordBytes)),
+        panel_bytes_(operands.panel_bytes),
+        ahead_(operands.ahead),
+        out_(operands.sums + (first * kLanes)),
+        out_stride_(operands.sums_stride) {}
+
+  template <class Body>
+  static TENON_INLINE void for_sums(const Body& body) {
+    TENON_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      TENON_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) body(row, vector);
+    }
+  }
+
+  TENON_INLINE Floats load_out(int row, int vector) const {
+    return load(out_ + (row * out_stride_), Lanes{vector * kLanes});
+  }
+  TENON_INLINE void store_out(int row, int vector, Floats x) const {
+    store(out_ + (row * out_stride_), Lanes{vector * kLanes}, x);
+  }
+
+  TENON_INLINE void load_line(Words (&words)[kVectors], std::size_t line_bytes) {
+    TENON_UNROLL
+    for (int vector = 0; vector < kVectors; ++vector) {
+      const std::uint8_t* panel = line_ + (vector / kPanelVectors * panel_bytes_);
+      if (kLanes > 1 && vector % kPanelVectors == 0) __builtin_prefetch(panel + ahead_);
+      words[vector] = load_words(panel + (vector % kPanelVectors * kLanes * kWordBytes));
+    }
+    line_ += line_bytes;
+  }
+
+  /// Adds the products of the next word of each row.
+  TENON_INLINE void add(const Words (&weights)[kVectors]) {
+    TENON_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      const Words input = read<std::uint32_t>(input_ + (row * row_bytes_));
+      TENON_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) {
+        sums_[row][vector] = Step::add(sums_[row][vector], weights[vector], input);
+        sums_[row][vector].pin();
+      }
+    }
+    input_ += kWordBytes;
+  }
+
+  /// Adds one line, whose words `decode(word, vector, step)` turns into weights.
+  template <int kSteps, class Decode>
+  TENON_INLINE void add_line(std::size_t line_bytes, const Decode& decode) {
+    Words words[kVectors];
+    load_line(words, line_bytes);
+    TENON_UNROLL
+    for (int step = 0; step < kSteps; ++step) {
+      Words weights[kVectors];
+      TENON_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) weights[vector] = decode(words[vector], vector, step);
+      add(weights);
+    }
+  }
+
+  TENON_INLINE void add_plain_lines(int inputs, std::size_t line_bytes) {
+    const std::uint8_t* end = line_ + (inputs / inputs_per_word(kFormat) * line_bytes);
+    do {
+      add_line<Step::kSteps>(line_bytes, [](Words word, int, int step) { return Step::weights(word, step); });
+    } while (line_ != end);
+  }
+
+  TENON_INLINE void add_int4_lines(int inputs) {
+    Words picks[kVectors];
+    load_line(picks, kLineBytes);
+    for (int run = 0; run < inputs / kRunInputs; ++run) {
+      Int4Grid grids[kVectors];
+      TENON_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) grids[vector] = Int4Grid(picks[vector], run);
+      for (int line = 0; line < kRunLines; ++line) {
+        add_line<2>(kLineBytes,
+                    [&](Words word, int vector, int step) { return grids[vector].weights(word, step); });
+      }
+    }
+  }
+
+  TENON_INLINE void run_whole(const Operands& operands) {
+    for_sums([&](int row, int vector) { sums_[row][vector] = 0; });
+    if constexpr (kFormat != Format::kInt16) {
+      if (operands.resume) for_sums([&](int row, int vector) { sums_[row][vector] = load_out(row, vector); });
+    }
+    add_plain_lines(operands.inputs, operands.line_bytes);
+    for_sums([&](int row, int vector) { store_out(row, vector, as_floats(sums_[row][vector])); });
+  }
+
+  TENON_INLINE void run_groups(const Operands& operands) {
+    if (!operands.resume) for_sums([&](int row, int vector) { store_out(row, vector, 0); });
+    const std::uint8_t* scales = operands.scales;
+    for (int left = operands.inputs; left > 0; left -= kGroupInputs, scales += sizeof(GroupScale)) {
+      const auto group = [&](int row) { return read<GroupScale>(scales + (row * row_bytes_)); };
+      for_sums([&](int row, int vector) { sums_[row][vector] = group(row).offset; });
+      if constexpr (kFormat == Format::kInt4) {
+        add_int4_lines(smaller(left, kGroupInputs));
+      } else {
+        add_plain_lines(smaller(left, kGroupInputs), kLineBytes);
+      }
+      float row_scales[kRows];
+      TENON_UNROLL
+      for (int row = 0; row < kRows; ++row) row_scales[row] = group(row).scale;
+      for_sums([&](int row, int vector) {
+        store_out(row, vector,
+                  multiply_add(as_floats(sums_[row][vector]), row_scales[row], load_out(row, vector)));
+      });
+    }
+  }
+
+  static TENON_INLINE Floats as_floats(Floats sums) { return sums; }
+  static TENON_INLINE Floats as_floats(Ints sums) { return hn::ConvertTo(Tag<float>(), *sums); }
+
+  typename Step::Sums sums_[kRows][kVectors];
+  const std::uint8_t* input_;
+  std::size_t row_bytes_;
+  const std::uint8_t* line_;
+  std::size_t panel_bytes_;
+  std::ptrdiff_t ahead_;
+  float* out_;
+  std::size_t out_stride_;
+};
+
+/// The most vectors, up to 4 and dividing those of `panels` panels, whose tile fits the registers.
+constexpr int tile_vectors(Format format, int rows, int panels) {
+  // Beside its sums a vector needs its weights, and the line and the grid that they were decoded from.
+  const int per_vector = rows + (format == Format::kInt4 ? 4 : 1);
+  const bool whole_panels = kPanelVectors == 1;
+  for (int vectors = 4; vectors > 1; --vectors) {
+    if (panels * kPanelVectors % vectors == 0 && (whole_panels || vectors != 3) &&
+        vectors * per_vector < HWY_REGISTERS)
+      return vectors;
+  }
+  return 1;
+}
+
+/// Multiplies `rows` rows, at most `kMaxRows`, by `kPanels` panels.
+template <Format kFormat, int kPanels, int kMaxRows>
+TENON_INLINE void multiply_panels(const Operands& operands, int rows) {
+  if constexpr (kMaxRows > 1) {
+    if (rows < kMaxRows) return multiply_panels<kFormat, kPanels, kMaxRows - 1>(operands, rows);
+  }
+  constexpr int kVectors = tile_vectors(kFormat, kMaxRows, kPanels);
+  for (int first = 0; first < kPanels * kPanelVectors; first += kVectors)
+    Tile<kFormat, kMaxRows, kVectors>::run(operands, first);
+}
+
+}  // namespace tenon::rt::inline HWY_NAMESPACE

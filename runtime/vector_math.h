@@ -1,0 +1,132 @@
+// The language's scalar functions and reductions, for vectors and for single floats. None needs libm.
+#pragma once
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cstdint>
+
+#include "runtime/simd.h"
+
+namespace tenon::rt::inline HWY_NAMESPACE {
+
+inline constexpr float kInfinity = __builtin_huge_valf();
+
+TENON_INLINE float first_lane(Floats x) { return hn::GetLane(*x); }
+TENON_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return hn::MulAdd(*a, *b, *c); }
+
+TENON_INLINE Floats min(Floats a, Floats b) { return hn::Min(*a, *b); }
+TENON_INLINE Floats max(Floats a, Floats b) { return hn::Max(*a, *b); }
+TENON_INLINE Floats abs(Floats x) { return hn::Abs(*x); }
+TENON_INLINE Floats floor(Floats x) { return hn::Floor(*x); }
+TENON_INLINE Floats sqrt(Floats x) { return hn::Sqrt(*x); }
+TENON_INLINE Floats less(Floats a, Floats b) { return hn::IfThenElseZero(hn::Lt(*a, *b), *Floats(1)); }
+TENON_INLINE Floats less_equal(Floats a, Floats b) { return hn::IfThenElseZero(hn::Le(*a, *b), *Floats(1)); }
+TENON_INLINE Floats where(Floats condition, Floats a, Floats b) {
+  return hn::IfThenElse(hn::Ne(*condition, *Floats(0)), *a, *b);
+}
+
+// Highway leaves results undefined outside each function's range. These give what IEEE 754 does.
+TENON_INLINE Floats exp(Floats x) {
+  constexpr float kOverflowsAt = 88.7228F;
+  return hn::IfThenElse(hn::Lt(*x, *Floats(kOverflowsAt)), hn::Exp(Tag<float>(), *x), *(x * kInfinity));
+}
+
+inline Floats log(Floats x) {
+  const auto edge =
+      hn::IfThenElse(hn::Eq(*x, *Floats(0)), *Floats(-kInfinity), *sqrt(x));  // NaN or infinity.
+  return hn::IfThenElse(hn::And(hn::Gt(*x, *Floats(0)), hn::IsFinite(*x)), hn::Log(Tag<float>(), *x), edge);
+}
+
+inline Floats tanh(Floats x) { return hn::IfThenElse(hn::IsNaN(*x), *x, hn::Tanh(Tag<float>(), *x)); }
+inline Floats sin(Floats x) { return hn::Sin(Tag<float>(), *x); }
+inline Floats cos(Floats x) { return hn::Cos(Tag<float>(), *x); }
+
+/// Abramowitz and Stegun's formula 7.1.26, within 1.5e-7 before rounding.
+TENON_INLINE Floats erf(Floats x) {
+  const Floats t = 1 / multiply_add(abs(x), 0.3275911F, 1);
+  Floats series = 1.061405429F;
+  series = multiply_add(series, t, -1.453152027F);
+  series = multiply_add(series, t, 1.421413741F);
+  series = multiply_add(series, t, -0.284496736F);
+  series = multiply_add(series, t, 0.254829592F);
+  return hn::CopySign(*(1 - series * t * exp(-x * x)), *x);
+}
+
+/// Position times frequency. At first it is the plain product, rounded as other frameworks round it. That
+/// grows coarse and would leave the range of `sin`, so later it is a fraction of a turn in 32-bit fixed
+/// point, which wraps without error: two tokens a given distance apart always differ by the same angle.
+TENON_INLINE Floats angle(std::int64_t position, Floats frequency) {
+  constexpr float kTurn = 6.283185307F;
+  constexpr float kFixedOne = 4'294'967'296.0F;
+  if (position < kPlainAnglePositions)
+    return frequency * static_cast<float>(static_cast<std::int32_t>(position));
+  const Floats turns = frequency * (1 / kTurn);
+  const Ints step = hn::NearestInt(*((turns - hn::Round(*turns)) * kFixedOne));
+  const Words phase = step.as<std::uint32_t>() * static_cast<std::uint32_t>(position);
+  return Floats(hn::ConvertTo(Tag<float>(), *phase.as<std::int32_t>())) * (kTurn / kFixedOne);
+}
+
+inline float min(float a, float b) { return smaller(a, b); }
+inline float max(float a, float b) { return larger(a, b); }
+inline float less(float a, float b) { return a < b ? 1.0F : 0.0F; }
+inline float less_equal(float a, float b) { return a <= b ? 1.0F : 0.0F; }
+inline float where(float condition, float a, float b) { return condition != 0 ? a : b; }
+inline float abs(float x) { return __builtin_fabsf(x); }
+inline float floor(float x) { return first_lane(floor(Floats(x))); }
+inline float sqrt(float x) { return first_lane(sqrt(Floats(x))); }
+inline float exp(float x) { return first_lane(exp(Floats(x))); }
+inline float log(float x) { return first_lane(log(Floats(x))); }
+inline float tanh(float x) { return first_lane(tanh(Floats(x))); }
+inline float erf(float x) { return first_lane(erf(Floats(x))); }
+inline float sin(float x) { return first_lane(sin(Floats(x))); }
+inline float cos(float x) { return first_lane(cos(Floats(x))); }
+inline float angle(std::int64_t position, float frequency) {
+  return first_lane(angle(position, Floats(frequency)));
+}
+
+/// Without the library call that 32-bit targets need for a 64-bit integer.
+inline float to_float(std::int64_t position) {
+  constexpr float kHighUnit = 4'294'967'296.0F;
+  return (static_cast<float>(static_cast<std::int32_t>(position >> 32)) * kHighUnit) +
+         static_cast<float>(static_cast<std::uint32_t>(position));
+}
+
+struct Sum {
+  static constexpr float kNeutral = 0;
+  static TENON_INLINE auto join(auto a, auto b) { return a + b; }
+  static TENON_INLINE float across(Floats x) { return hn::ReduceSum(Tag<float>(), *x); }
+};
+
+struct Max {
+  static constexpr float kNeutral = -kInfinity;
+  static TENON_INLINE auto join(auto a, auto b) { return max(a, b); }
+  static TENON_INLINE float across(Floats x) { return hn::ReduceMax(Tag<float>(), *x); }
+};
+
+/// Reduces `term(lanes)` over [0, kExtent) to one float.
+template <class Reduction, int kExtent, class Term>
+TENON_INLINE float reduce_lanes(const Term& term) {
+  constexpr int kPaired = kExtent / (2 * kLanes) * (2 * kLanes);  // Two chains hide an addition's latency.
+  Floats even = Reduction::kNeutral;
+  Floats odd = Reduction::kNeutral;
+  for (int first = 0; first < kPaired; first += 2 * kLanes) {
+    even = Reduction::join(even, Floats(term(Lanes{first})));
+    odd = Reduction::join(odd, Floats(term(Lanes{first + kLanes})));
+  }
+  for_lanes<kExtent - kPaired>([&]<int kCount>(Lanes<kCount> i) {
+    const Floats value = term(Lanes<kCount>{kPaired + i.first});
+    even = Reduction::join(
+        even, Floats(hn::IfThenElse(hn::FirstN(Tag<float>(), kCount), *value, *Floats(Reduction::kNeutral))));
+  });
+  return Reduction::across(Reduction::join(even, odd));
+}
+
+/// Reduces `term(index)` over [0, count), lane by lane. `count` is positive.
+template <class Reduction, class Term>
+TENON_INLINE auto reduce_each(int count, const Term& term) {
+  auto result = term(0);
+  for (int index = 1; index < count; ++index) result = Reduction::join(result, term(index));
+  return result;
+}
+
+}  // namespace tenon::rt::inline HWY_NAMESPACE
