@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.25)
+project(tenon VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TENON_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_WARNINGS_AS_ERRORS "Fail on a warning in Tenon's own code" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+find_package(Threads REQUIRED)
+include(cmake/dependencies.cmake)
+include(cmake/tenon_add_model.cmake)
+
+# These reach this folder and those below it, never a parent project. Designated initialisers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TENON_WARNINGS_AS_ERRORS}>:-Werror>)
+
+add_library(tenon_dsl INTERFACE)
+target_include_directories(tenon_dsl INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(tenon_dsl SYSTEM INTERFACE ${TENON_HANA_INCLUDE_DIR})
+target_compile_features(tenon_dsl INTERFACE cxx_std_20)
+
+# Generated code needs Highway's headers but not its library.
+add_library(tenon_runtime INTERFACE)
+target_include_directories(tenon_runtime INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(tenon_runtime SYSTEM INTERFACE ${TENON_HIGHWAY_INCLUDE_DIR})
+target_compile_features(tenon_runtime INTERFACE cxx_std_20)
+
+add_library(tenon_host STATIC host/mapping.cpp host/thread_pool.cpp)
+target_link_libraries(tenon_host PUBLIC tenon_runtime Threads::Threads)
+
+file(GLOB_RECURSE codegen_sources CONFIGURE_DEPENDS codegen/*.cpp)
+add_library(tenon_codegen STATIC ${codegen_sources})
+target_link_libraries(tenon_codegen PUBLIC tenon_dsl tenon_runtime fmt::fmt nlohmann_json::nlohmann_json PRIVATE hwy::hwy Threads::Threads)
+# Images must come out the same on every machine.
+target_compile_options(tenon_codegen PRIVATE -ffp-contract=off)
+
+set(dependency_includes ${TENON_HANA_INCLUDE_DIR} ${TENON_HIGHWAY_INCLUDE_DIR})
+list(REMOVE_DUPLICATES dependency_includes)
+list(REMOVE_ITEM dependency_includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+list(TRANSFORM dependency_includes REPLACE "(.+)" "R\"path(\\1)path\"")
+list(JOIN dependency_includes ", " tenon_dependency_includes)
+configure_file(cli/installation.h.in configured/cli/installation.h @ONLY)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(tenon ${cli_sources})
+target_include_directories(tenon PRIVATE ${PROJECT_BINARY_DIR}/configured)
+target_link_libraries(tenon PRIVATE tenon_codegen tenon_host CLI11::CLI11 ${CMAKE_DL_LIBS})
+
+# Only the packer and the interpreter gain from more optimisation, and it would double the time of a first build.
+target_compile_options(tenon PRIVATE $<$<CONFIG:Release>:-O1>)
+set(planning_sources ${codegen_sources})
+list(FILTER planning_sources EXCLUDE REGEX "/(weights/[a-z]+|interpreter)\\.cpp$")
+set_source_files_properties(${planning_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
+add_executable(tenon::tenon ALIAS tenon)
+foreach(library dsl runtime host)
+  add_library(tenon::${library} ALIAS tenon_${library})
+endforeach()
+
+if(TENON_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,170 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands/commands.h"
+#include "cli/inputs.h"
+#include "cli/session.h"
+#include "codegen/emit/stage.h"
+
+namespace tenon::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+/// Time by kernel, as a model that was generated for profiling reports it.
+struct Profile {
+  std::vector<Seconds> kernels;
+  Clock::time_point last;
+
+  static void kernel_done(void* listener, std::int32_t kernel) {
+    auto& profile = *static_cast<Profile*>(listener);
+    const Clock::time_point now = Clock::now();
+    profile.kernels[kernel] += now - std::exchange(profile.last, now);
+  }
+};
+
+struct Measurement {
+  std::vector<double> tokens_per_s;  ///< Ascending.
+  Profile profile;
+
+  [[nodiscard]] double median() const { return tokens_per_s[tokens_per_s.size() / 2]; }
+};
+
+/// Feeds a decoder seeded rows and keeps the outputs of the last one, as generation does.
+class Feeder {
+ public:
+  Feeder(Session& session, const codegen::Arrays& inputs) : session_(session) {
+    const codegen::Graph& graph = session.plan().graph;
+    for (const int port : session.interface().step.inputs) {
+      std::vector<std::uint32_t>& words =
+          inputs_.emplace_back(std::vector<std::uint32_t>{}, graph[port].shape.width()).first;
+      for (const double value : inputs.at(graph[port].label).values) {
+        words.push_back(graph[port].op == codegen::Op::kTokens
+                            ? static_cast<std::uint32_t>(value)
+                            : std::bit_cast<std::uint32_t>(static_cast<float>(value)));
+      }
+    }
+    for (const int port : session.interface().step.outputs)
+      out_.push_back(outputs_.emplace_back(graph[port].shape.width()).data());
+    in_.resize(inputs_.size());
+  }
+
+  void feed(int first, int count) {
+    for (std::size_t place = 0; place < in_.size(); ++place)
+      in_[place] = &inputs_[place].first[first * inputs_[place].second];
+    session_.step(in_.data(), count, 1, out_.data());
+  }
+
+ private:
+  Session& session_;
+  std::vector<std::pair<std::vector<std::uint32_t>, std::int64_t>> inputs_;
+  std::vector<std::vector<float>> outputs_;
+  std::vector<const void*> in_;
+  std::vector<float*> out_;
+};
+
+/// Times `work` on `tokens` tokens after an untimed `prepare`. A first run, which faults pages in, does not
+/// count.
+Measurement measure(Session& session, int repeats, int tokens, const std::function<void()>& prepare,
+                    const std::function<void()>& work) {
+  Measurement result;
+  result.profile.kernels.resize(session.plan().kernels.size());
+  for (int run = 0; run <= repeats; ++run) {
+    prepare();
+    if (run > 0) session.instance().observer = {nullptr, Profile::kernel_done, &result.profile};
+    const Clock::time_point start = result.profile.last = Clock::now();
+    work();
+    if (run > 0) result.tokens_per_s.push_back(tokens / Seconds(Clock::now() - start).count());
+    session.instance().observer = {};
+  }
+  std::ranges::sort(result.tokens_per_s);
+  return result;
+}
+
+std::map<std::string, Measurement> measure_all(Session& session, BenchFlags own) {
+  const codegen::Plan& plan = session.plan();
+  std::map<std::string, Measurement> results;
+  if (!plan.graph.streams()) {
+    const codegen::Arrays inputs = sample_inputs(plan, std::max(own.prefill, 1));
+    const auto longest = static_cast<int>(std::ranges::max_element(inputs, {}, [](const auto& input) {
+                                            return input.second.rows;
+                                          })->second.rows);
+    results["prefill"] = measure(session, own.repeats, longest, [] {}, [&] { session.start(inputs); });
+    return results;
+  }
+  if (!own.sizes_given && plan.context != 0) {
+    own.prefill = std::min(own.prefill, plan.context);
+    own.decode = std::min(own.decode, plan.context);
+  }
+  const int length = own.depth + std::max(own.prefill, own.decode);
+  if (plan.context != 0 && length > plan.context)
+    throw Error("the benchmark needs a context of {} tokens, and the model's is {}\n  pass --context {}",
+                length, plan.context, length);
+  const codegen::Arrays inputs = sample_inputs(plan, length);
+  Feeder feeder(session, inputs);
+  const auto prepare = [&] {
+    session.start(inputs);
+    if (own.depth > 0) feeder.feed(0, own.depth);
+  };
+  if (own.prefill > 0)
+    results["prefill"] =
+        measure(session, own.repeats, own.prefill, prepare, [&] { feeder.feed(own.depth, own.prefill); });
+  if (own.decode > 0) {
+    results["decode"] = measure(session, own.repeats, own.decode, prepare, [&] {
+      for (int token = 0; token < own.decode; ++token) feeder.feed(own.depth + token, 1);
+    });
+  }
+  return results;
+}
+
+nlohmann::json profile_rows(const codegen::Plan& plan, const Measurement& measurement) {
+  const codegen::Names names(plan);
+  const auto runs = static_cast<double>(measurement.tokens_per_s.size());
+  const Seconds total = std::reduce(measurement.profile.kernels.begin(), measurement.profile.kernels.end());
+  nlohmann::json rows = nlohmann::json::array();
+  for (std::size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
+    const Seconds spent = measurement.profile.kernels[kernel];
+    if (spent.count() > 0)
+      rows.push_back({{"kernel", codegen::summarise(plan, names, plan.kernels[kernel])},
+                      {"seconds", spent.count() / runs},
+                      {"share", spent / total}});
+  }
+  return rows;
+}
+
+}  // namespace
+
+void bench(const ModelFlags& flags, const BenchFlags& own) {
+  const Model model = load_model(flags);
+  Session session(model, flags);
+  const tenon_needs needs = session.plan().needs();
+  nlohmann::json result{{"prefill_tokens_per_s", nullptr},
+                        {"decode_tokens_per_s", nullptr},
+                        {"threads", flags.threads},
+                        {"weights_bytes", needs.weights_bytes},
+                        {"state_bytes", needs.state_bytes},
+                        {"scratch_bytes", tenon_scratch_bytes(needs, flags.threads)},
+                        {"random_weights", model.random_weights}};
+  for (const auto& [phase, measurement] : measure_all(session, own)) {
+    result[phase + "_tokens_per_s"] = measurement.median();
+    result[phase + "_runs"] = measurement.tokens_per_s;
+    if (flags.options.profile) result[phase + "_profile"] = profile_rows(session.plan(), measurement);
+    if (flags.json) continue;
+    fmt::print("{}: {:.1f} tokens/s (median of {}; {:.1f} to {:.1f})\n", phase, measurement.median(),
+               own.repeats, measurement.tokens_per_s.front(), measurement.tokens_per_s.back());
+    for (const nlohmann::json& row : result.value(phase + "_profile", nlohmann::json::array())) {
+      fmt::print("  {:5.1f}% {:9.3f} ms  {}\n", 100 * row["share"].get<double>(),
+                 1e3 * row["seconds"].get<double>(), row["kernel"].get<std::string>());
+    }
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  result["peak_memory_bytes"] = usage.ru_maxrss * 1024;
+  if (flags.json) fmt::print("{}\n", result.dump());
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,62 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands/commands.h"
+#include "cli/inputs.h"
+#include "cli/session.h"
+#include "codegen/weights/safetensors.h"
+
+namespace tenon::cli {
+
+void eval(const ModelFlags& flags, const EvalFlags& own) {
+  const Model model = load_model(flags);
+  std::vector<fs::path> read = model.files;
+  read.push_back(own.inputs);
+  for (std::error_code ignored; const fs::path& file : read) {
+    if (fs::equivalent(file, own.outputs, ignored))
+      throw Error("--outputs would overwrite {}, which this command reads", file.string());
+  }
+
+  Session session(model, flags);
+  const codegen::Graph& graph = session.plan().graph;
+  const std::vector<int> ports = graph.ports({codegen::Op::kOutput});
+  std::set<std::string> output_names;
+  for (const int port : ports) output_names.insert(graph[port].label);
+  const Batch batch = read_inputs(graph, own.inputs, output_names);
+
+  std::map<std::string, codegen::FloatTensor> tensors;
+  for (const codegen::Arrays& inputs : batch.sequences) {
+    const codegen::Arrays outputs = session.evaluate(inputs, own.chunk);
+    for (const int port : ports) {
+      const codegen::Node& node = graph[port];
+      const codegen::Array& output = outputs.at(node.label);
+      if (!std::ranges::all_of(output.values, [](double value) { return std::isfinite(value); })) {
+        throw Error(
+            "the output {} is not finite\n  check the inputs; `tenon verify` names the first tap that goes "
+            "wrong",
+            node.label);
+      }
+      codegen::FloatTensor& tensor = tensors[node.label];
+      tensor.values.insert(tensor.values.end(), output.values.begin(), output.values.end());
+      tensor.shape.clear();
+      if (batch.has_batch_axis) tensor.shape.push_back(std::ssize(batch.sequences));
+      if (node.shape.has_tokens()) tensor.shape.push_back(output.rows);
+      for (int axis = 0; axis < node.shape.rank; ++axis)
+        tensor.shape.push_back(node.shape.features[axis].extent);
+    }
+  }
+  codegen::write_safetensors(own.outputs, tensors);
+
+  nlohmann::json shapes;
+  for (const auto& [name, tensor] : tensors) {
+    shapes[name] = tensor.shape;
+    if (!flags.json) fmt::print("{} {}\n", name, tensor.shape);
+  }
+  if (flags.json)
+    fmt::print("{}\n", nlohmann::json{{"outputs", shapes}, {"random_weights", model.random_weights}}.dump());
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,32 @@
+// A model's inputs, from a safetensors file or made up.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/flags.h"
+#include "codegen/interpreter.h"
+#include "codegen/plan.h"
+
+namespace tenon::cli {
+
+struct Batch {
+  std::vector<codegen::Arrays> sequences;
+  bool has_batch_axis = false;
+};
+
+/// Reads the tensors that bear the names of the model's inputs, each with or without a batch axis first.
+/// Others are refused unless they are in `also_allowed`, since they might be meant to change the result.
+Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
+                  const std::set<std::string>& also_allowed);
+
+/// Seeded inputs of `length` tokens, or as many as their axes allow.
+codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length);
+
+/// "0, 1, 2" as one input.
+codegen::Array parse_ids(const std::string& text);
+
+}  // namespace tenon::cli

@@ -1,0 +1,108 @@
+#include "cli/model.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cli/cache.h"
+#include "cli/families/family.h"
+#include "cli/hub.h"
+#include "cli/toolchain.h"
+#include "codegen/emit/writer.h"
+#include "codegen/passes/simplify.h"
+#include "codegen/weights/checkpoint.h"
+
+namespace tenon::cli {
+namespace {
+
+// Follows the declaration, which the compiler includes first.
+constexpr std::string_view kExport = R"(#include "dsl/graph.h"
+extern "C" void tenon_graph(tenon::ir::GraphView* view) { *view = graph; }  // A declaration must define `graph`.
+)";
+
+void trace(Model& model, const fs::path& declaration, const ModelFlags& flags) {
+  std::vector<std::string> options{"-w", "-include", fs::absolute(declaration)};
+  for (const std::string& define : flags.defines) options.push_back("-D" + define);
+  const Library library(cached_text(kExport, ".cpp"), options, "the declaration of " + flags.model);
+  ir::GraphView view;
+  library.function<void(ir::GraphView*)>("tenon_graph")(&view);
+  model.graph = codegen::import_graph(view);
+  std::ranges::copy(library.dependencies(), std::back_inserter(model.files));
+}
+
+const codegen::Checkpoint* open_checkpoint(Model& model, const fs::path& path) {
+  auto checkpoint = std::make_unique<codegen::Checkpoint>(path);
+  for (const fs::path& file : checkpoint->files()) {
+    model.weights_identity += file_identity(file);
+    model.files.push_back(file);
+  }
+  const codegen::Checkpoint* opened = checkpoint.get();
+  model.weights = std::move(checkpoint);
+  return opened;
+}
+
+void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& flags) {
+  const fs::path config_file = folder / "config.json";
+  if (!fs::exists(config_file))
+    throw Error("{} has no config.json\n  for weights alone, name their declaration and pass --weights",
+                folder.string());
+  const fs::path generation_file =
+      fs::exists(folder / "generation_config.json") ? folder / "generation_config.json" : config_file;
+  const Config config(config_file);
+  model.generation.emplace(generation_file);
+  model.files = {config_file, generation_file};
+  model.name = codegen::identifier_from(config.word("model_type"));
+  const codegen::Checkpoint* checkpoint =
+      flags.random_seed ? nullptr : open_checkpoint(model, flags.weights.value_or(folder));
+  trace(model, cached_text(family_source({config, checkpoint}, *model.generation), ".cpp"), flags);
+}
+
+void load_declaration(Model& model, const fs::path& file, const ModelFlags& flags) {
+  if (!fs::is_regular_file(file)) throw Error("there is no file {}", file.string());
+  model.name = codegen::identifier_from(file.stem().string());
+  if (flags.weights) open_checkpoint(model, *flags.weights);
+  trace(model, file, flags);
+}
+
+}  // namespace
+
+codegen::Graph Model::reference(const codegen::Options& options) const {
+  return codegen::canonicalise(
+      codegen::detach_taps(options.context ? codegen::set_context(graph, *options.context) : graph, true));
+}
+
+Model load_model(const ModelFlags& flags, bool needs_values) {
+  Model model;
+  const fs::path path = flags.model;
+  const fs::path reference = tenon_root() / "models" / (flags.model + ".cpp");
+  // `gen toy -o toy` must not change what `toy` means.
+  const bool is_reference =
+      !path.has_parent_path() && fs::exists(reference) && !fs::exists(path / "config.json");
+  if (is_reference || path.extension() == ".cpp") {
+    load_declaration(model, is_reference ? reference : path, flags);
+  } else if (fs::is_directory(path)) {
+    load_checkpoint(model, path, flags);
+  } else if (!fs::exists(path) && is_hub_id(flags.model)) {
+    load_checkpoint(model, hub_snapshot(flags.model, !flags.random_seed && !flags.weights), flags);
+  } else {
+    throw Error(
+        "{} is not a model\n  name toy, seq2seq512, decoder4096, a .cpp declaration, a checkpoint's folder "
+        "or a Hugging Face id",
+        flags.model);
+  }
+  if (model.weights) return model;
+
+  const std::uint32_t seed = flags.random_seed.value_or(0);
+  model.weights = std::make_unique<codegen::RandomWeights>(seed);
+  model.weights_identity = fmt::format("seed {}", seed);
+  model.random_weights = needs_values && !model.graph.ports({ir::Op::kParameter}).empty();
+  if (model.random_weights && !is_reference && !flags.random_seed) {
+    throw Error("{} has parameters but no weights\n  pass --weights FILE, or --random-weights SEED",
+                flags.model);
+  }
+  if (model.random_weights)
+    fmt::print(stderr, "note: {} has random weights (seed {}), so its outputs mean nothing\n", flags.model,
+               seed);
+  return model;
+}
+
+}  // namespace tenon::cli

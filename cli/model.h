@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/families/config.h"
+#include "cli/flags.h"
+#include "codegen/graph.h"
+#include "codegen/weights/source.h"
+
+namespace tenon::cli {
+
+/// A declaration and its weights, whichever of the four kinds of MODEL named them.
+struct Model {
+  std::string name;
+  codegen::Graph graph;
+  std::unique_ptr<codegen::WeightSource> weights;
+  std::string weights_identity;
+  bool random_weights = false;
+  std::optional<Config> generation;  ///< A checkpoint's defaults for decoding.
+  std::vector<fs::path> files;       ///< All that it was made from.
+
+  /// The graph that the interpreter runs: as declared, with its taps.
+  [[nodiscard]] codegen::Graph reference(const codegen::Options& options) const;
+};
+
+/// Without `needs_values`, a declaration may lack weights.
+Model load_model(const ModelFlags& flags, bool needs_values = true);
+
+}  // namespace tenon::cli

@@ -1,0 +1,217 @@
+#include "cli/session.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+
+#include "cli/cache.h"
+#include "codegen/emit/api.h"
+#include "codegen/targets.h"
+#include "codegen/weights/packer.h"
+
+namespace tenon::cli {
+namespace {
+
+using codegen::Array;
+using codegen::Arrays;
+using codegen::Op;
+
+/// Functions of one signature for all models, which pass arrays on as the generated functions' arguments.
+std::string adapters(const codegen::Api& api) {
+  const auto adapter = [&](const codegen::Entry& entry, std::string_view name, std::string_view sizes,
+                           std::string_view verb, std::string_view passed) {
+    std::string arguments;
+    for (std::size_t place = 0; place < entry.inputs.size(); ++place)
+      arguments += fmt::format(", static_cast<{}*>(in[{}])", api.element_type(entry.inputs[place]), place);
+    arguments += passed;
+    for (std::size_t place = 0; place < entry.outputs.size(); ++place)
+      arguments += fmt::format(", out[{}]", place);
+    return fmt::format(
+        "extern \"C\" tenon_status {}(const tenon_instance* instance, const void* const* in, {}, float* "
+        "const* out) {{\n  return {}(instance{});\n}}\n",
+        name, sizes, api.function(verb), arguments);
+  };
+  std::string lengths;
+  for (std::size_t place = 0; place < api.interface.whole.axes.size(); ++place)
+    lengths += fmt::format(", lengths[{}]", place);
+  return (api.interface.has_whole
+              ? adapter(api.interface.whole, "any_whole", "const int32_t* lengths", api.whole_verb(), lengths)
+              : "") +
+         (api.interface.has_step ? adapter(api.interface.step, "any_step", "int32_t count, int32_t wanted",
+                                           "step", ", count, wanted")
+                                 : "");
+}
+
+Library build(const codegen::Plan& plan, const ModelFlags& flags) {
+  const codegen::Target target = codegen::find_target(flags.target);
+  if (!target.runs_here)
+    throw Error("this processor does not run the target {}\n  use --target native", target.name);
+  const codegen::Api api(plan, "model");
+  const std::string header = codegen::emit_header(api);
+  const std::string source = codegen::emit_source(api) + adapters(api);
+  const fs::path folder = cache_entry("source", header + source, "");
+  if (!fs::exists(folder / "model.cpp")) {
+    fs::create_directories(folder);
+    codegen::write_file(folder / "model.h", header);
+    codegen::write_file(folder / "model.cpp", source);
+  }
+  return {folder / "model.cpp", target.flags, "the generated code of " + flags.model};
+}
+
+fs::path packed_image(const codegen::Plan& plan, const Model& model, const ModelFlags& flags) {
+  const fs::path image = cache_entry(
+      "weights",
+      fmt::format("{} {} {}", plan.weights.hash, model.weights_identity, file_identity("/proc/self/exe")),
+      ".weights");
+  if (fs::exists(image)) return image;
+  if (isatty(STDERR_FILENO) != 0)
+    fmt::print(stderr, "packing {} MB of weights\n", plan.weights.bytes / 1'000'000);
+  codegen::pack_weights(plan, *model.weights, image, flags.threads);
+  return image;
+}
+
+/// Arrays in the types and the order that a generated function takes.
+class Arguments {
+ public:
+  explicit Arguments(const codegen::Graph& graph) : graph_(graph) {}
+
+  void add_input(int port, const Arrays& inputs, std::int64_t first, std::int64_t rows) {
+    const std::int64_t width = graph_[port].shape.width();
+    const auto values = std::span(inputs.at(graph_[port].label).values).subspan(first * width, rows * width);
+    if (graph_[port].op == Op::kTokens) {
+      in.push_back(ids_.emplace_back(values.begin(), values.end()).data());
+    } else {
+      in.push_back(floats_.emplace_back(values.begin(), values.end()).data());
+    }
+  }
+
+  void add_output(int port, std::int64_t rows) {
+    results_[port].resize(rows * graph_[port].shape.width());
+    out.push_back(results_[port].data());
+  }
+
+  void append_outputs(Arrays& outputs) const {
+    for (const auto& [port, values] : results_) {
+      Array& output = outputs[graph_[port].label];
+      output.values.insert(output.values.end(), values.begin(), values.end());
+      output.rows = static_cast<std::int64_t>(output.values.size()) / graph_[port].shape.width();
+    }
+  }
+
+  std::vector<const void*> in;
+  std::vector<float*> out;
+
+ private:
+  const codegen::Graph& graph_;
+  std::vector<std::vector<std::int32_t>> ids_;
+  std::vector<std::vector<float>> floats_;
+  std::map<int, std::vector<float>> results_;
+};
+
+void check_ids(const codegen::Graph& graph, int port, const Array& ids) {
+  const int vocabulary = codegen::vocabulary_of(graph, port);
+  for (std::size_t place = 0; place < ids.values.size(); ++place) {
+    const double id = ids.values[place];
+    if (id >= 0 && id < vocabulary && id == std::floor(id)) continue;
+    throw Error("the token id {} at position {} of {} is out of range\n  the model's ids go from 0 to {}", id,
+                place, graph[port].label, vocabulary - 1);
+  }
+}
+
+}  // namespace
+
+void require_ok(tenon_status status) {
+  if (status != TENON_OK) throw Error("{}", tenon_status_text(status));
+}
+
+std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const Arrays& inputs) {
+  const codegen::Graph& graph = plan.graph;
+  std::vector<std::int64_t> lengths(plan.axes.all.size());
+  for (const int port : graph.ports({Op::kTokens, Op::kInput})) {
+    const codegen::Node& node = graph[port];
+    if (!inputs.contains(node.label) || !node.shape.has_tokens()) continue;
+    const std::int64_t rows = inputs.at(node.label).rows;
+    const bool streamed = node.shape.tokens == graph.streamed;
+    const int limit = streamed ? plan.context : node.shape.tokens.extent;
+    std::int64_t& length = lengths[plan.axes.place_of(node.shape.tokens)];
+    if (rows == 0) throw Error("{} is empty", node.label);
+    if (limit != 0 && rows > limit)
+      throw Error("{} is too long: it has {} tokens, and the model's {} is {}\n  shorten it{}", node.label,
+                  rows, streamed ? "context" : "bound", limit, streamed ? ", or raise --context" : "");
+    if (length != 0 && length != rows)
+      throw Error("{} has {} tokens, but another input on its axis has {}", node.label, rows, length);
+    if (node.op == Op::kTokens) check_ids(graph, port, inputs.at(node.label));
+    length = rows;
+  }
+  plan.axes.derive(lengths);
+  return lengths;
+}
+
+Session::Session(const Model& model, const ModelFlags& flags)
+    : plan_(codegen::compile(model.graph, flags.options, *model.weights)),
+      interface_(codegen::interface_of(plan_)),
+      library_(build(plan_, flags)),
+      instance_(plan_.needs(), packed_image(plan_, model, flags), flags.threads) {
+  const tenon_status status =
+      library_.function<tenon_status(const tenon_instance*)>("model_init")(&instance_);
+  if (status != TENON_OK)
+    throw Error("{}: {}\n  delete that file", packed_image(plan_, model, flags).string(),
+                tenon_status_text(status));
+  if (interface_.has_step) step_ = library_.function<Step>("any_step");
+}
+
+Decoder Session::decoder() const {
+  return {library_.function<std::remove_pointer_t<decltype(Decoder::step)>>("model_step"),
+          library_.function<std::remove_pointer_t<decltype(Decoder::pick)>>("model_greedy"),
+          plan_.graph.settings.eos.span()};
+}
+
+Arrays Session::start(const Arrays& inputs) {
+  const std::vector<std::int64_t> lengths = check_inputs(plan_, inputs);
+  if (!interface_.has_whole) {
+    require_ok(library_.function<tenon_status(const tenon_instance*)>("model_reset")(&instance_));
+    return {};
+  }
+  const auto rows_of = [&](codegen::Axis tokens) {
+    return tokens.extent == 0 ? 1 : lengths[plan_.axes.place_of(tokens)];
+  };
+  Arguments arguments(plan_.graph);
+  for (const int port : interface_.whole.inputs)
+    arguments.add_input(port, inputs, 0, rows_of(plan_.graph[port].shape.tokens));
+  for (const int port : interface_.whole.outputs)
+    arguments.add_output(port, std::max<std::int64_t>(rows_of(plan_.graph[port].shape.tokens), 1));
+  std::vector<std::int32_t> given;
+  for (const codegen::Axis& tokens : interface_.whole.axes)
+    given.push_back(static_cast<std::int32_t>(rows_of(tokens)));
+  require_ok(library_.function<Whole>("any_whole")(&instance_, arguments.in.data(), given.data(),
+                                                   arguments.out.data()));
+  Arrays outputs;
+  arguments.append_outputs(outputs);
+  return outputs;
+}
+
+void Session::step(const void* const* inputs, std::int32_t count, std::int32_t wanted,
+                   float* const* outputs) {
+  require_ok(step_(&instance_, inputs, count, wanted, outputs));
+}
+
+void Session::step(const Arrays& inputs, std::int64_t first, std::int32_t count, Arrays& outputs) {
+  Arguments arguments(plan_.graph);
+  for (const int port : interface_.step.inputs) arguments.add_input(port, inputs, first, count);
+  for (const int port : interface_.step.outputs) arguments.add_output(port, count);
+  step(arguments.in.data(), count, count, arguments.out.data());
+  arguments.append_outputs(outputs);
+}
+
+Arrays Session::evaluate(const Arrays& inputs, int chunk) {
+  Arrays outputs = start(inputs);
+  if (!interface_.has_step) return outputs;
+  const std::int64_t length = inputs.at(plan_.graph[interface_.step.inputs[0]].label).rows;
+  const std::int64_t stride = chunk > 0 ? chunk : length;
+  for (std::int64_t first = 0; first < length; first += stride)
+    step(inputs, first, static_cast<std::int32_t>(std::min(stride, length - first)), outputs);
+  return outputs;
+}
+
+}  // namespace tenon::cli

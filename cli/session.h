@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cli/flags.h"
+#include "cli/model.h"
+#include "cli/toolchain.h"
+#include "codegen/interface.h"
+#include "codegen/interpreter.h"
+#include "codegen/plan.h"
+#include "host/instance.h"
+#include "runtime/generate.h"
+
+namespace tenon::cli {
+
+/// A model that is generated, compiled, packed and ready to run in this process.
+class Session {
+ public:
+  Session(const Model& model, const ModelFlags& flags);
+
+  [[nodiscard]] const codegen::Plan& plan() const { return plan_; }
+  [[nodiscard]] const codegen::Interface& interface() const { return interface_; }
+  [[nodiscard]] tenon_instance& instance() { return instance_; }
+  /// For a model whose interface generates.
+  [[nodiscard]] Decoder decoder() const;
+
+  /// Runs an encoder, or encodes for a decoder, which then starts from position 0.
+  codegen::Arrays start(const codegen::Arrays& inputs);
+  /// Feeds rows [first, first + count) of the streamed inputs, and appends every row of the outputs.
+  void step(const codegen::Arrays& inputs, std::int64_t first, std::int32_t count, codegen::Arrays& outputs);
+  /// Every output at every position, in steps of `chunk` tokens, or in one if it is 0.
+  codegen::Arrays evaluate(const codegen::Arrays& inputs, int chunk = 0);
+
+  /// The generated `step` itself, with its inputs and outputs in the interface's order.
+  void step(const void* const* inputs, std::int32_t count, std::int32_t wanted, float* const* outputs);
+
+ private:
+  using Whole = tenon_status(const tenon_instance*, const void* const*, const std::int32_t*, float* const*);
+  using Step = tenon_status(const tenon_instance*, const void* const*, std::int32_t, std::int32_t,
+                            float* const*);
+
+  codegen::Plan plan_;
+  codegen::Interface interface_;
+  Library library_;
+  host::Instance instance_;
+  Step* step_ = nullptr;
+};
+
+/// Throws the status's text.
+void require_ok(tenon_status status);
+
+/// Throws, with the numbers, unless the inputs fit the model. Returns the length of each token axis.
+/// Inputs that are not there are not checked.
+std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen::Arrays& inputs);
+
+}  // namespace tenon::cli

@@ -1,0 +1,122 @@
+#include "cli/toolchain.h"
+
+#include <dlfcn.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cli/cache.h"
+#include "cli/installation.h"
+#include "cli/process.h"
+
+namespace tenon::cli {
+namespace {
+
+fs::path find_compiler() {
+  const fs::path name = environment("TENON_CXX").empty() ? kDefaultCompiler : environment("TENON_CXX");
+  if (name.has_parent_path()) return name;
+  const std::string folders = environment("PATH") + ':';
+  for (std::size_t begin = 0; begin < folders.size(); begin = folders.find(':', begin) + 1) {
+    const fs::path candidate = folders.substr(begin, folders.find(':', begin) - begin) / name;
+    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  throw Error("TENON_CXX names {}, which is not on the PATH", name.string());
+}
+
+std::vector<fs::path> parse_rule(std::string_view rule) {
+  std::vector<fs::path> files;
+  std::string word;
+  for (std::size_t place = rule.find(':') + 1; place < rule.size(); ++place) {
+    const std::string_view rest = rule.substr(place);
+    if (rest.starts_with("\\ ") || rest.starts_with("\\#") || rest.starts_with("$$")) {
+      word += rule[++place];
+    } else if (!rest.starts_with(' ') && !rest.starts_with('\n') && !rest.starts_with("\\\n")) {
+      word += rest[0];
+    } else if (!word.empty()) {
+      files.emplace_back(std::exchange(word, ""));
+    }
+  }
+  return files;
+}
+
+/// Removes a file that was not moved into place.
+struct Draft {
+  explicit Draft(const fs::path& beside) : path(fmt::format("{}.{}.part", beside.string(), getpid())) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlink(path.c_str()); }
+  fs::path path;
+};
+
+}  // namespace
+
+fs::path tenon_root() { return kRoot; }
+
+Library::Library(const fs::path& source, const std::vector<std::string>& flags, const std::string& what) {
+  std::vector<std::string> command{find_compiler(), "-std=c++20", "-shared", "-fPIC", "-I", tenon_root()};
+  for (const char* folder : kDependencyIncludes) command.insert(command.end(), {"-isystem", folder});
+  command.insert(command.end(), flags.begin(), flags.end());
+  command.push_back(source);
+
+  // What a source includes is known only from an earlier run, and the result is keyed by those files' state.
+  const std::string key = fmt::format("{} {}", command, file_identity(command[0]));
+  const fs::path rule = cache_entry("library", key, ".d");
+  const auto library_for = [&](const fs::path& from_rule) {
+    dependencies_ = parse_rule(codegen::read_file(from_rule));
+    std::string state = key;
+    for (const fs::path& file : dependencies_) state += file_identity(file);
+    return cache_entry("library", state, ".so");
+  };
+  const auto load = [&](const fs::path& library) {
+    handle_ = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_ == nullptr)
+      throw Error("cannot load {}: {}\n  delete that file", what,
+                  dlerror());  // NOLINT(concurrency-mt-unsafe)
+  };
+  if (const fs::path known = fs::exists(rule) ? library_for(rule) : ""; fs::exists(known)) {
+    load(known);
+    return;
+  }
+
+  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "compiling {}\n", what);
+  const Draft new_rule(rule);
+  const Draft new_library(cache_entry("library", key, ".so"));
+  const fs::file_time_type start = fs::file_time_type::clock::now();
+  command.insert(command.end(), {"-o", new_library.path, "-MD", "-MT", "library", "-MF", new_rule.path});
+  if (!run_program(command)) throw Error("{} does not compile", what);
+  const fs::path library = library_for(new_rule.path);
+  load(new_library.path);
+
+  // A file that was saved while the compiler ran may not be what it read.
+  const auto changed = [&](const fs::path& file) {
+    const fs::file_time_type saved = fs::last_write_time(file);
+    return saved > start && saved <= fs::file_time_type::clock::now();
+  };
+  if (std::ranges::any_of(dependencies_, changed)) return;
+  fs::rename(new_library.path, library);
+  fs::rename(new_rule.path, rule);
+}
+
+void* Library::symbol(const char* name) const {
+  void* address = dlsym(handle_, name);
+  if (address == nullptr) throw std::logic_error(fmt::format("a compiled library lacks {}", name));
+  return address;
+}
+
+std::string dependency_rule(const fs::path& target, const std::vector<fs::path>& dependencies) {
+  const auto escaped = [](const fs::path& file) {
+    std::string text;
+    for (const char letter : fs::absolute(file).string()) {
+      if (letter == ' ' || letter == '#' || letter == '$') text += letter == '$' ? '$' : '\\';
+      text += letter;
+    }
+    return text;
+  };
+  std::string rule = escaped(target) + ":";
+  for (const fs::path& file : dependencies) rule += " \\\n  " + escaped(file);
+  return rule + "\n";
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,45 @@
+#include "codegen/compile.h"
+
+#include "codegen/passes/arena.h"
+#include "codegen/passes/expand.h"
+#include "codegen/passes/fuse.h"
+#include "codegen/passes/lower.h"
+#include "codegen/passes/rates.h"
+#include "codegen/passes/schedule.h"
+#include "codegen/passes/simplify.h"
+#include "codegen/passes/tiles.h"
+#include "codegen/passes/weight_layout.h"
+
+namespace tenon::codegen {
+
+Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
+  const bool taps = options.taps.value_or(graph.settings.taps);
+  if (options.context) graph = set_context(graph, *options.context);
+  const std::uint64_t model = fingerprint(canonicalise(detach_taps(graph, false)));
+  graph = canonicalise(fold_literals(detach_taps(graph, taps)));
+  weights.require_fit(graph);
+
+  Plan plan;
+  plan.precision = options.precision.value_or(graph.settings.precision);
+  plan.profile = options.profile;
+  plan.straight_line = is_tiny(graph);
+  plan.chunk = choose_chunk(graph, options.chunk.value_or(graph.settings.chunk), plan.straight_line);
+  plan.context = options.context.value_or(find_context(graph));
+  plan.axes = find_token_axes(graph);
+
+  graph = expand_contractions(graph, plan.straight_line);
+  if (plan.straight_line) graph = expand_tiny_attention(graph, plan.chunk, taps);
+  graph = canonicalise(introduce_state(graph, plan.chunk));
+  if (!plan.straight_line) graph = merge_projections(graph, choose_formats(graph, plan.precision, weights));
+
+  plan.graph = std::move(graph);
+  plan.rates = find_rates(plan.graph);
+  plan.fusion = fuse(plan.graph, plan.rates);
+  plan.kernels = schedule(plan.graph, plan.rates, plan.fusion);
+  plan.tiles = choose_tiles(plan);
+  plan.weights = lay_out_weights(plan, model);
+  plan.memory = plan_memory(plan);
+  return plan;
+}
+
+}  // namespace tenon::codegen

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "codegen/graph.h"
+#include "codegen/plan.h"
+#include "codegen/weights/source.h"
+
+namespace tenon::codegen {
+
+/// What is not given comes from the declaration's settings.
+struct Options {
+  std::optional<Precision> precision;
+  std::optional<int> context;
+  std::optional<int> chunk;
+  std::optional<bool> taps;
+  bool profile = false;
+};
+
+/// Checks that `weights` fit the graph, and plans the code. Of the weights it reads only names, shapes and
+/// types.
+Plan compile(Graph graph, const Options& options, const WeightSource& weights);
+
+}  // namespace tenon::codegen

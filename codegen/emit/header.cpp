@@ -1,0 +1,163 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "codegen/emit/api.h"
+#include "codegen/emit/writer.h"
+
+namespace tenon::codegen {
+namespace {
+
+void emit_constants(const Api& api, Writer& out) {
+  const Plan& plan = api.plan;
+  const tenon_needs needs = plan.needs();
+  out.line("/* Exact bytes. Each area starts on a multiple of TENON_ALIGNMENT. */");
+  out.line("#define {} {}u", api.macro("weights_bytes"), needs.weights_bytes);
+  out.line("#define {} {}u", api.macro("state_bytes"), needs.state_bytes);
+  out.line("#define {} {}u /* for one thread */", api.macro("scratch_bytes"), needs.scratch_bytes);
+  out.line("#define {} {}u /* more for each further thread */", api.macro("thread_scratch_bytes"),
+           needs.thread_scratch_bytes);
+  out.gap();
+  if (api.interface.has_step) {
+    out.line("#define {} {} /* tokens that can be fed; 0 for no limit */", api.macro("context"),
+             plan.context);
+    out.line("#define {} {} /* tokens that one pass takes */", api.macro("chunk"), plan.chunk);
+  }
+  for (const TokenAxis& axis : plan.axes.all) {
+    if (axis.axis != plan.graph.streamed)
+      out.line("#define {} {}", api.macro("max_" + api.length(axis.axis)), axis.axis.extent);
+  }
+  for (const int port : plan.graph.ports({Op::kTokens, Op::kInput, Op::kOutput})) {
+    const Node& node = plan.graph[port];
+    if (node.op == Op::kTokens)
+      out.line("#define {} {}", api.macro(api.names.value(port) + "_vocabulary"),
+               vocabulary_of(plan.graph, port));
+    if (node.op != Op::kTokens)
+      out.line("#define {} {} /* floats in a row of {} */", api.macro(api.names.value(port) + "_width"),
+               node.shape.width(), to_string(node.shape));
+  }
+  if (api.interface.has_whole && api.interface.generates)
+    out.line("#define {} {}", api.macro("start_token"), plan.graph.settings.start);
+}
+
+void emit_functions(const Api& api, Writer& out) {
+  out.line("tenon_needs {}(void);", api.function("needs"));
+  out.gap();
+  out.line("/* Checks the memory and the whole image, and prepares the state. Call it first. */");
+  out.line("tenon_status {}(const tenon_instance* instance);", api.function("init"));
+  for (const TokenAxis& axis : api.plan.axes.all) {
+    if (axis.source == kNone) continue;
+    out.gap();
+    out.line("/* The rows on the axis {} that come from an input of the given length. */",
+             api.names.axis(axis.axis));
+    out.line("int32_t {}(int32_t {});", api.function(api.length(axis.axis)),
+             api.length(api.plan.axes.all[axis.source].axis));
+  }
+  if (api.interface.has_whole) {
+    out.gap();
+    out.line("/* Takes whole inputs{}. */",
+             api.interface.has_step ? ", keeps what steps need of them, and goes back to position 0"
+                                    : " and gives whole outputs");
+    out.line("{};", api.whole_signature());
+  }
+  if (!api.interface.has_step) return;
+  out.gap();
+  out.line(
+      "/* Feeds `count` tokens, a prompt or a single one, and gives outputs for the last `wanted` of them. "
+      "*/");
+  out.line("{};", api.step_signature());
+  out.gap();
+  out.line("/* Goes back to position 0. */");
+  out.line("tenon_status {}(const tenon_instance* instance);", api.function("reset"));
+  out.gap();
+  out.line("/* Tokens fed so far, or -1 for an instance that is not ready. */");
+  out.line("int64_t {}(const tenon_instance* instance);", api.function("position"));
+  if (!api.interface.generates) return;
+  out.gap();
+  out.line("/* Picks the likeliest token that is not suppressed, from one row of logits. */");
+  out.line("{};", api.greedy_signature());
+}
+
+/// Wraps a C function in one that takes ranges, whose types and sizes give the lengths.
+void emit_wrapper(const Api& api, const Entry& entry, std::string_view verb, Writer& out) {
+  const Graph& graph = api.plan.graph;
+  const bool streams = verb == "step";
+  const std::vector<int> ports = entry.ports();
+  std::string parameters;
+  for (const int port : ports) {
+    const Shape& shape = graph[port].shape;
+    parameters += fmt::format(", tenon::RowsOf<{}, {}{}> {}", api.element_type(port), shape.width(),
+                              streams ? "" : fmt::format(", {}", api.plan.max_rows(shape.tokens)),
+                              api.names.value(port));
+  }
+  out.gap();
+  if (streams) out.line("/// Gives outputs for as many of the last tokens as the output has rows.");
+  const auto body =
+      out.block(fmt::format("inline tenon_status {}(const tenon_instance& instance{}) {{", verb, parameters));
+
+  // The first input on an axis gives its length, and the first output of a step the rows that are wanted.
+  const auto rows_of = [&](int port) { return api.names.value(port) + ".rows()"; };
+  const std::function<std::string(Axis)> length_of = [&](Axis tokens) -> std::string {
+    if (tokens.extent == 0) return "1";
+    const int source = api.plan.axes.all[api.plan.axes.place_of(tokens)].source;
+    if (source != kNone)
+      return fmt::format("{}({})", api.function(api.length(tokens)),
+                         length_of(api.plan.axes.all[source].axis));
+    return rows_of(
+        *std::ranges::find(entry.inputs, tokens, [&](int port) { return graph[port].shape.tokens; }));
+  };
+  std::string arguments;
+  for (const int port : ports) {
+    const bool is_output = graph[port].op == Op::kOutput;
+    const std::string expected =
+        streams && is_output ? rows_of(entry.outputs[0]) : length_of(graph[port].shape.tokens);
+    if (expected != rows_of(port))
+      out.line("if ({} {} {}) return TENON_WRONG_EXTENT;", rows_of(port),
+               is_output && !streams ? "<" : "!=", expected);
+    if (expected == rows_of(port)) out.line("if ({} < 0) return TENON_WRONG_EXTENT;", expected);
+    arguments += fmt::format(", {}.data()", api.names.value(port));
+    if (entry.inputs.empty() || port != entry.inputs.back()) continue;
+    for (const Axis& tokens : entry.axes) arguments += ", " + length_of(tokens);
+    if (streams) arguments += ", " + rows_of(entry.outputs[0]);
+  }
+  out.line("return {}(&instance{});", api.function(verb), arguments);
+}
+
+void emit_cpp(const Api& api, Writer& out) {
+  out.line("#include \"runtime/buffers.h\"");
+  if (api.interface.generates) out.line("#include \"runtime/generate.h\"");
+  out.gap();
+  out.line("namespace {} {{", api.name);
+  if (api.interface.has_whole) emit_wrapper(api, api.interface.whole, api.whole_verb(), out);
+  if (api.interface.has_step) emit_wrapper(api, api.interface.step, "step", out);
+  if (api.interface.generates) {
+    const std::span<const int> eos = api.plan.graph.settings.eos.span();
+    out.gap();
+    out.line("inline constexpr std::array<int32_t, {}> kEos{{{}}};", eos.size(), fmt::join(eos, ", "));
+    out.gap();
+    out.line("/// For tenon::generate.");
+    out.line("inline constexpr tenon::Decoder kDecoder{{{}, {}, kEos}};", api.function("step"),
+             api.function("greedy"));
+  }
+  out.gap();
+  out.line("}}  // namespace {}", api.name);
+}
+
+}  // namespace
+
+std::string emit_header(const Api& api) {
+  Writer out;
+  out.line("/* {} */", kGeneratedMark);
+  out.line("#ifndef {0}\n#define {0}\n", api.macro("generated_h_"));
+  out.line("#include \"runtime/tenon.h\"\n");
+  emit_constants(api, out);
+  out.line("\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
+  emit_functions(api, out);
+  out.line("\n#ifdef __cplusplus\n}}\n#endif\n");
+  out.line("#if defined(__cplusplus) && __cplusplus >= 202002L");
+  emit_cpp(api, out);
+  out.line("#endif\n\n#endif");
+  return out.text();
+}
+
+}  // namespace tenon::codegen

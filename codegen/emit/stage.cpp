@@ -1,0 +1,166 @@
+#include "codegen/emit/stage.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "codegen/emit/expression.h"
+#include "codegen/emit/rows.h"
+#include "codegen/emit/symbols.h"
+
+namespace tenon::codegen {
+namespace {
+
+using Kind = Kernel::Kind;
+
+class StageWriter {
+ public:
+  StageWriter(const Plan& plan, const Names& names, Writer& out)
+      : plan_(plan), graph_(plan.graph), names_(names), symbols_(plan, names), out_(out) {}
+
+  void emit(std::span<const Kernel> kernels) {
+    while (!kernels.empty()) {
+      const int loop = kernels.front().loop;
+      const std::span body(kernels.begin(), std::ranges::find_if(kernels, [&](const Kernel& kernel) {
+                             return kernel.loop != loop;
+                           }));
+      if (loop == kNone) {
+        for (const Kernel& kernel : body) emit_kernel(kernel);
+      } else {
+        out_.gap();
+        const auto block =
+            out_.block(fmt::format("for (size_t layer = 0; layer < {}; ++layer) {{", graph_.passes_of(loop)));
+        symbols_.enter_loop();
+        for (const Kernel& kernel : body) emit_kernel(kernel);
+        symbols_.leave_loop();
+      }
+      kernels = kernels.subspan(body.size());
+    }
+  }
+
+ private:
+  void emit_kernel(const Kernel& kernel) {
+    Writer code;
+    switch (kernel.kind) {
+      case Kind::kRows: emit_rows(plan_, names_, symbols_, kernel, code); break;
+      case Kind::kProduct: emit_product(kernel, code); break;
+      case Kind::kAttention: emit_attention(kernel, code); break;
+      case Kind::kTap: emit_tap(kernel, code); break;
+    }
+    out_.gap();
+    out_.line("// {}", summarise(plan_, names_, kernel));
+    symbols_.declare(out_);
+    out_.append(code);
+    if (plan_.profile) out_.line("report_done(pass, {});", &kernel - plan_.kernels.data());
+    if (!kernel.ends_state) return;
+    out_.gap();
+    out_.line("// The state is complete: only the rows whose outputs are wanted go on.");
+    out_.line("{}rows = wanted;", kernel.loop == kNone
+                                      ? ""
+                                      : fmt::format("if (layer == {}) ", graph_.passes_of(kernel.loop) - 1));
+  }
+
+  void emit_product(const Kernel& kernel, Writer& code) {
+    const int pack = plan_.pack_of(kernel);
+    const auto call =
+        code.block(fmt::format("matmul<{}>(pass, {}, {}, {},", plan_.max_rows(kernel.tokens),
+                               symbols_.rows(kernel.tokens), symbols_.value(pack), symbols_.matrix(pack)),
+                   ");");
+    for (const int root : kernel.roots) {
+      const std::vector<int>& projections = plan_.fusion.projections[root];
+      ExpressionWriter scope(plan_, names_, symbols_, code);
+      std::vector<std::string> sums;
+      for (const int projection : projections) {
+        sums.push_back((std::ranges::count(sums, names_.sums(projection)) > 0 ? "second_" : "") +
+                       names_.sums(projection));
+        scope.bind(projection, sums.back());
+      }
+      const auto epilogue =
+          code.block(fmt::format("outputs<{}{}>([&](int{}, auto i, Floats {}) {{", graph_[root].shape.width(),
+                                 projections.size() == 2 ? ", 2" : "",
+                                 kernel.tokens.extent == 0 ? "" : " row", fmt::join(sums, ", Floats ")),
+                     root == kernel.roots.back() ? "})" : "}),");
+      const Element at{.indices = {Index::lanes()}};
+      code.line("{}", scope.store(root, at, scope.compute(root, at)));
+    }
+  }
+
+  void emit_attention(const Kernel& kernel, Writer& code) {
+    const int root = kernel.roots[0];
+    const Node& node = graph_[root];
+    const int queries = node.inputs[0];
+    const int cache = node.inputs[1];
+    std::string operands = fmt::format(".queries = {}, .query_stride = {}, .out = {}, .scale = {}",
+                                       pointer_to(plan_, symbols_, queries, "0"), row_stride(queries),
+                                       symbols_.row_of(root, "0"), float_literal(node.attributes.value));
+    if (!node.attributes.causal)
+      operands += fmt::format(", .key_count = {}.end", symbols_.rows(graph_[cache].shape.tokens));
+    if (plan_.memory.shared.contains(root))
+      operands += ", .shared = " + Symbols::address(plan_.memory.shared.at(root));
+
+    code.line("attention<AttentionShape{{.heads = {}, .causal = {}, .window = {}, .task_queries = {}}}>(",
+              node.shape.features[0].extent, node.attributes.causal, node.attributes.window,
+              plan_.tiles.attentions.at(root).task_queries);
+    const std::string arguments = fmt::format("    pass, {}, {}, {{{}}}", symbols_.rows(kernel.tokens),
+                                              symbols_.value(cache), operands);
+    if (graph_[node.inputs[2]].op == Op::kScore) return code.line("{});", arguments);
+    code.line("{},", arguments);
+    const auto expression = code.block(
+        "[&]([[maybe_unused]] Floats score, [[maybe_unused]] const Pairs& pairs) -> Floats {", "});");
+    code.line("return {};", ExpressionWriter(plan_, names_, symbols_, code)
+                                .read(node.inputs[2], {.indices = {Index::variable("pairs.head")}})
+                                .text);
+  }
+
+  void emit_tap(const Kernel& kernel, Writer& code) {
+    const Node& tap = graph_[kernel.roots[0]];
+    const std::string rows = symbols_.rows(kernel.tokens);
+    Index index{.constant = tap.attributes.begin};
+    if (kernel.loop != kNone) index.terms = {{"static_cast<int>(layer)", tap.attributes.stride}};
+    code.line("report(pass, {}, {}, {}, {}, {}, {});", string_literal(tap.label),
+              index.text().empty() ? "0" : index.text(), rows, tap.shape.width(), row_stride(tap.inputs[0]),
+              pointer_to(plan_, symbols_, tap.inputs[0], rows + ".begin"));
+  }
+
+  [[nodiscard]] std::int64_t row_stride(int node) const {
+    return graph_[address_of(plan_, node).base].shape.width();
+  }
+
+  const Plan& plan_;
+  const Graph& graph_;
+  const Names& names_;
+  Symbols symbols_;
+  Writer& out_;
+};
+
+}  // namespace
+
+void emit_stage(const Plan& plan, const Names& names, Rate rate, Writer& out) {
+  const auto kernels = std::ranges::equal_range(plan.kernels, rate, {}, &Kernel::rate);
+  StageWriter(plan, names, out).emit({kernels.begin(), kernels.end()});
+}
+
+std::string summarise(const Plan& plan, const Names& names, const Kernel& kernel) {
+  const Graph& graph = plan.graph;
+  const Node& first = graph[kernel.roots[0]];
+  if (kernel.kind == Kind::kTap)
+    return fmt::format("tap {}: {}", string_literal(first.label), to_string(first.shape));
+
+  std::vector<std::string> results;
+  for (const int root : kernel.roots) {
+    if (plan.memory.places.at(root).area != Area::kStack || kernel.roots.size() == 1)
+      results.push_back(names.value(root));
+  }
+  const std::string list = fmt::to_string(fmt::join(results, ", "));
+  const std::string last = to_string(graph[kernel.roots.back()].shape);
+  if (kernel.kind == Kind::kRows) return fmt::format("{}: {}", list, last);
+  if (kernel.kind == Kind::kProduct)
+    return fmt::format("{}: {} -> {}", list, to_string(graph[plan.pack_of(kernel)].shape), last);
+  const std::string mask = first.attributes.window > 0 ? fmt::format("window of {}", first.attributes.window)
+                           : first.attributes.causal   ? "causal"
+                                                       : "full";
+  return fmt::format("{}: attention ({}) over {} -> {}", list, mask, to_string(graph[first.inputs[1]].shape),
+                     last);
+}
+
+}  // namespace tenon::codegen

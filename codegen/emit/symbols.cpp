@@ -1,0 +1,110 @@
+#include "codegen/emit/symbols.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tenon::codegen {
+namespace {
+
+std::string_view spelling(layout::Format format) {
+  constexpr std::string_view kNames[] = {"kF32",   "kWideF16", "kWideBf16", "kBf16",
+                                         "kInt16", "kInt8",    "kInt4"};
+  return kNames[static_cast<int>(format)];
+}
+
+}  // namespace
+
+bool Symbols::is_new(const std::string& name) {
+  if (std::ranges::any_of(scopes_, [&](const std::set<std::string>& scope) { return scope.contains(name); }))
+    return false;
+  scopes_.back().insert(name);
+  return true;
+}
+
+const std::string& Symbols::value(int node) {
+  const std::string& name = names_.value(node);
+  if (!is_new(name)) return name;
+  if (plan_.rates.is_constant(node)) {
+    due_.line("const float* {} = floats({});  // {}", name, address(plan_.weights.of(node).place),
+              to_string(plan_.graph[node].shape));
+  } else if (plan_.fusion.role[node] == Role::kRoot) {
+    declare_stored(node, name);
+  }
+  return name;
+}
+
+void Symbols::declare_stored(int node, const std::string& name) {
+  const Place& place = plan_.memory.places.at(node);
+  if (place.area != Area::kState && place.area != Area::kScratch) return;
+  const Shape& shape = plan_.graph[node].shape;
+  switch (plan_.graph[node].op) {
+    case Op::kPack:
+      return due_.line("const PackedRows<{}> {}{{{}}};", plan_.weights.of(node).matrix.row_bytes(), name,
+                       address(place));
+    case Op::kHistory: {
+      const int slots = shape.features[0].extent;
+      return due_.line("const History<{}, {}> {}{{floats({})}};  // {}", shape.width() / slots, slots, name,
+                       address(place), to_string(shape));
+    }
+    case Op::kCache: {
+      const layout::Cache& cache = plan_.tiles.caches.at(node);
+      due_.line(
+          "constexpr Cache {}_layout{{.narrow = {}, .heads = {}, .key_width = {}, .value_width = {}, "
+          ".block_slots = {}, .blocks = {}}};",
+          name, cache.narrow, cache.heads, cache.key_width, cache.value_width, cache.block_slots,
+          cache.blocks);
+      return due_.line("const KvCache<{0}_layout> {0}{{{1}}};", name, address(place));
+    }
+    default:
+      return due_.line("const Buffer<{}> {}{{floats({})}};  // {}", shape.width(), name, address(place),
+                       to_string(shape));
+  }
+}
+
+const std::string& Symbols::matrix(int node) {
+  const std::string& name = names_.matrix(node);
+  const WeightEntry& entry = plan_.weights.of(node);
+  if (is_new(name)) {
+    due_.line("const Weights<Format::{}, {}, {}> {}{{{}}};", spelling(entry.matrix.format),
+              entry.matrix.inputs, entry.matrix.panels, name, address(entry.place));
+  }
+  return name;
+}
+
+std::string Symbols::row_of(int node, const std::string& row) {
+  const std::string& name = value(node);
+  if (plan_.rates.is_constant(node)) return name;
+  if (plan_.graph[node].op == Op::kHistory) return name + ".values";
+  if (is_scalar(node)) return "&" + name;
+  const Area area =
+      plan_.fusion.role[node] == Role::kRoot ? plan_.memory.places.at(node).area : Area::kCaller;
+  if (area == Area::kStack || area == Area::kThread) return name;
+  return fmt::format("{}[{}]", name, plan_.graph[node].shape.has_tokens() ? row : "0");
+}
+
+std::string Symbols::rows(Axis tokens) {
+  if (tokens.extent == 0) return "{0, 1}";
+  if (tokens == plan_.graph.streamed) return "rows";
+  const std::string& name = names_.axis(tokens);
+  if (is_new(name))
+    due_.line("const Rows {}{{0, pass.header().lengths[{}]}};", name, plan_.axes.place_of(tokens));
+  return name;
+}
+
+bool Symbols::is_scalar(int node) const {
+  return plan_.fusion.role[node] == Role::kRoot && plan_.memory.places.at(node).area == Area::kStack &&
+         plan_.graph[node].shape.width() == 1;
+}
+
+std::string Symbols::address(const Place& place) {
+  const std::string_view base = place.area == Area::kWeights   ? "pass.weights"
+                                : place.area == Area::kState   ? "pass.state"
+                                : place.area == Area::kScratch ? "pass.scratch"
+                                                               : "own";
+  std::string text = place.offset == 0 ? std::string(base) : fmt::format("{} + {}", base, place.offset);
+  return place.stride == 0 ? text : fmt::format("{} + layer * {}", text, place.stride);
+}
+
+void Symbols::declare(Writer& out) { out.append(std::exchange(due_, {})); }
+
+}  // namespace tenon::codegen

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "codegen/emit/names.h"
+#include "codegen/emit/writer.h"
+#include "codegen/plan.h"
+
+namespace tenon::codegen {
+
+/// Declares each buffer and weight of one generated function just before the kernel that first uses it.
+class Symbols {
+ public:
+  Symbols(const Plan& plan, const Names& names) : plan_(plan), names_(names), scopes_(1) {}
+
+  /// The name of a stored value or a constant, which is now due to be declared.
+  const std::string& value(int node);
+  const std::string& matrix(int node);
+  /// The pointer to the first element of `row` of such a value.
+  std::string row_of(int node, const std::string& row);
+  /// The rows that kernels on `tokens` run over.
+  std::string rows(Axis tokens);
+
+  /// Whether the value is a local float, not an array.
+  [[nodiscard]] bool is_scalar(int node) const;
+  /// The pointer to a place, in the current pass of its loop.
+  [[nodiscard]] static std::string address(const Place& place);
+
+  /// Writes the declarations that are due.
+  void declare(Writer& out);
+  void enter_loop() { scopes_.emplace_back(); }
+  void leave_loop() { scopes_.pop_back(); }
+
+ private:
+  bool is_new(const std::string& name);
+  void declare_stored(int node, const std::string& name);
+
+  const Plan& plan_;
+  const Names& names_;
+  std::vector<std::set<std::string>> scopes_;
+  Writer due_;
+};
+
+}  // namespace tenon::codegen

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace tenon::codegen {
+
+/// A fault in what the user gave. Its message names the place, the cause and, on a second line, the way out.
+class Error : public std::runtime_error {
+ public:
+  template <class... Args>
+  explicit Error(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+}  // namespace tenon::codegen

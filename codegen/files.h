@@ -1,0 +1,61 @@
+// Reading and writing files, with errors that name them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tenon::codegen {
+
+namespace fs = std::filesystem;
+
+/// A file that any thread can read from, at any offset.
+class InputFile {
+ public:
+  explicit InputFile(fs::path path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  void read(std::uint64_t offset, std::span<std::byte> bytes) const;
+  [[nodiscard]] std::string text(std::uint64_t offset, std::size_t bytes) const;
+
+ private:
+  fs::path path_;
+  int descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+/// A file that appears under its name only when it is whole. Until `commit`, an earlier one stays as it was.
+class OutputFile {
+ public:
+  explicit OutputFile(fs::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::uint64_t offset, std::span<const std::byte> bytes);
+  void commit();
+
+ private:
+  fs::path path_;
+  fs::path draft_;
+  int descriptor_;
+};
+
+std::string read_file(const fs::path& path);
+void write_file(const fs::path& path, std::string_view text);
+
+/// `where` names the text in errors. Repeated keys and deep nesting are refused.
+nlohmann::json parse_json_object(std::string_view text, const std::string& where);
+
+/// Text from a file, made safe to print: control characters become escapes.
+std::string printable(std::string_view text);
+
+}  // namespace tenon::codegen

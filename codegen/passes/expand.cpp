@@ -1,0 +1,156 @@
+#include "codegen/passes/expand.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/error.h"
+#include "codegen/passes/rates.h"
+
+namespace tenon::codegen {
+namespace {
+
+constexpr std::int64_t kTinyElements = 64;
+
+Shape with_axis(Shape shape, int place, Axis axis) {
+  if (shape.rank == ir::kMaxRank)
+    throw Error("a contraction of {} needs more than {} feature axes\n  merge two of them first",
+                to_string(shape), ir::kMaxRank);
+  std::shift_right(shape.features.begin() + place, shape.features.begin() + ++shape.rank, 1);
+  shape.features[place] = axis;
+  return shape;
+}
+
+Shape without_axis(Shape shape, int place) {
+  std::shift_left(shape.features.begin() + place, shape.features.begin() + shape.rank, 1);
+  shape.features[--shape.rank] = {};
+  return shape;
+}
+
+/// Appends nodes to a graph, as the language would.
+struct Builder {
+  Graph& graph;
+
+  [[nodiscard]] int literal(double value) const {
+    return graph.add({.op = Op::kLiteral, .attributes = {.value = value}});
+  }
+
+  [[nodiscard]] int broadcast(int x, const Shape& shape, int kept) const {
+    return graph.add({.op = Op::kBroadcast, .shape = shape, .inputs = {x}, .attributes = {.kept = kept}});
+  }
+
+  /// The first operand has the result's shape.
+  [[nodiscard]] int map(Fn fn, std::vector<int> operands, const char* label = "") const {
+    const Shape shape = graph[operands[0]].shape;
+    return graph.add({.op = Op::kMap,
+                      .shape = shape,
+                      .inputs = std::move(operands),
+                      .attributes = {.fn = fn},
+                      .label = label});
+  }
+
+  [[nodiscard]] int reduce(Fn fn, int x, int axis, const std::string& label) const {
+    return graph.add({.op = Op::kReduce,
+                      .shape = without_axis(graph[x].shape, axis),
+                      .inputs = {x},
+                      .attributes = {.fn = fn, .axis = axis},
+                      .label = label});
+  }
+
+  void tap(const char* name, int x) const {
+    graph.add(
+        {.op = Op::kTap, .shape = graph[x].shape, .inputs = {x}, .attributes = {.stride = 1}, .label = name});
+  }
+
+  /// [T, ..] -> [T, slot, ..]: every slot of a ring of the rows of x, for each token.
+  [[nodiscard]] int all_slots(int x, Axis slots) const {
+    const Shape shape = with_axis(graph[x].shape, 0, slots);
+    Shape ring = shape;
+    ring.tokens = {};
+    return broadcast(graph.add({.op = Op::kHistory, .shape = ring, .inputs = {x}}), shape,
+                     (1 << shape.rank) - 1);
+  }
+
+  /// -> [T, slot]: whether the slot holds one of the token's last `window` keys. A later token of the same
+  /// chunk looks older than that, and an empty slot older than the stream.
+  [[nodiscard]] int visible_slots(Axis tokens, Axis slots, int window) const {
+    const Shape shape{.tokens = tokens, .rank = 1, .features = {slots}};
+    const auto position = [&](int modulus) {
+      return graph.add({.op = Op::kPosition,
+                        .shape = {.tokens = tokens},
+                        .attributes = {.fn = Fn::kToken, .count = modulus}});
+    };
+    const int slot = broadcast(
+        graph.add({.op = Op::kIota, .shape = {.rank = 1, .features = {slots}}, .label = "slots"}), shape, 1);
+    const int own_slot = broadcast(map(Fn::kIdentity, {position(slots.extent)}, "own_slot"), shape, 0);
+    const int back = map(Fn::kSubtract, {own_slot, slot}, "back");
+    const int wraps = map(Fn::kLess, {back, literal(0)});
+    const int age = map(Fn::kWhere, {wraps, map(Fn::kAdd, {back, literal(slots.extent)}), back});
+    const int oldest = broadcast(map(Fn::kMin, {position(0), literal(window - 1)}, "oldest"), shape, 0);
+    return map(Fn::kLessEqual, {age, oldest}, "visible");
+  }
+};
+
+}  // namespace
+
+bool is_tiny(const Graph& graph) {
+  return std::ranges::all_of(graph.nodes,
+                             [](const Node& node) { return node.shape.width() <= kTinyElements; });
+}
+
+Graph expand_contractions(const Graph& graph, bool all) {
+  const Rates rates = find_rates(graph);
+  return rewrite(graph, [&](Graph& out, Node node, int id) {
+    if (node.op != Op::kContract || rates.is_constant(id)) return out.add(std::move(node));
+    if (!all && node.shape.rank == 1 && rates.is_constant(graph[id].inputs[1]))
+      return out.add(std::move(node));
+    const Builder build{out};
+    const int rank = node.shape.rank;
+    const Shape terms = with_axis(node.shape, rank, out[node.inputs[1]].shape.features[1]);
+    const int out_bit = 1 << (rank - 1);
+    const int x = build.broadcast(node.inputs[0], terms, (1 << terms.rank) - 1 - out_bit);
+    const int matrix = build.broadcast(node.inputs[1], terms, 3 * out_bit);
+    return build.reduce(Fn::kAdd, build.map(Fn::kMultiply, {x, matrix}), rank, node.label);
+  });
+}
+
+Graph expand_tiny_attention(const Graph& graph, int chunk, bool taps) {
+  return rewrite(graph, [&](Graph& out, Node node, int) {
+    if (node.op != Op::kAttention || !node.attributes.causal || node.shape.tokens != graph.streamed)
+      return out.add(std::move(node));
+    const int queries = node.inputs[0];
+    const int window = node.attributes.window > 0 ? node.attributes.window : graph.streamed.extent;
+    const Axis slots{"slot", node.attributes.window > 0 ? window + chunk - 1 : window};
+    const bool plain = out[node.inputs[3]].op == Op::kScore &&
+                       out[queries].shape.width() == out[node.inputs[1]].shape.width();
+    if (!plain || slots.extent * std::max(out[queries].shape.width(), node.shape.width()) > kTinyElements)
+      return out.add(std::move(node));
+
+    // Shapes are [T, slot, head, feature] until the last sum.
+    const Builder build{out};
+    const int keys = build.all_slots(node.inputs[1], slots);
+    const int products =
+        build.map(Fn::kMultiply, {build.broadcast(queries, Shape(out[keys].shape), 0b110), keys});
+    const int scores = build.map(
+        Fn::kMultiply,
+        {build.reduce(Fn::kAdd, products, 2, "products"), build.literal(node.attributes.value)}, "scores");
+    const Shape shape = out[scores].shape;
+    const int visible = build.broadcast(build.visible_slots(shape.tokens, slots, window), shape, 0b01);
+    const int masked = build.map(
+        Fn::kWhere, {visible, scores, build.literal(-std::numeric_limits<double>::infinity())}, "masked");
+    const int peak = build.broadcast(build.reduce(Fn::kMax, masked, 0, "peak"), shape, 0b10);
+    const int growth = build.map(Fn::kExp, {build.map(Fn::kSubtract, {masked, peak})}, "growth");
+    const int total = build.broadcast(build.reduce(Fn::kAdd, growth, 0, "total"), shape, 0b10);
+    const int weights = build.map(Fn::kDivide, {growth, total}, "weights");
+    if (taps) {
+      build.tap("scores", scores);
+      build.tap("weights", weights);
+    }
+    const int values = build.all_slots(node.inputs[2], slots);
+    return build.reduce(
+        Fn::kAdd,
+        build.map(Fn::kMultiply, {build.broadcast(weights, Shape(out[values].shape), 0b011), values}), 0,
+        "context");
+  });
+}
+
+}  // namespace tenon::codegen

@@ -1,0 +1,36 @@
+// Puts the roots in order and groups them into kernels, each of which ends with a barrier.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "codegen/graph.h"
+#include "codegen/passes/fuse.h"
+#include "codegen/passes/rates.h"
+
+namespace tenon::codegen {
+
+struct Kernel {
+  enum class Kind : std::uint8_t {
+    kRows,       ///< For each row, one root after another.
+    kProduct,    ///< One matrix product; the roots are its epilogues, in the order of its outputs.
+    kAttention,  ///< One root.
+    kTap,        ///< One root.
+  };
+
+  Kind kind{};
+  std::vector<int> roots;
+  Rate rate{};
+  int loop = kNone;  ///< Neighbouring kernels of one rate and loop form that loop's body.
+  Axis tokens;       ///< What it runs over; a single row if there is none.
+  /// After it, in the last pass of its loop, only rows whose outputs are wanted go on.
+  bool ends_state = false;
+};
+
+/// The kernels that encode, then those of a step.
+std::vector<Kernel> schedule(const Graph& graph, const Rates& rates, const Fusion& fusion);
+
+/// Whether `reader` reads other rows of `source` than the one that it computes.
+bool reads_across_rows(const Graph& graph, int reader, int source);
+
+}  // namespace tenon::codegen

@@ -1,0 +1,144 @@
+#include "codegen/passes/simplify.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "codegen/error.h"
+#include "codegen/passes/rates.h"
+#include "codegen/scalar.h"
+
+namespace tenon::codegen {
+namespace {
+
+/// Outputs first, so that the order of all that they need is settled before any tap can disturb it.
+std::vector<int> ends_of(const Graph& graph) {
+  std::vector<int> ends = graph.ports({Op::kOutput});
+  std::ranges::copy(graph.ports({Op::kTap}), std::back_inserter(ends));
+  return ends;
+}
+
+/// Gives the taps of each name the indices `begin + stride x pass`, which count them in the order that they
+/// run.
+void number_taps(Graph& graph) {
+  const Rates rates = find_rates(graph);
+  std::map<std::string, std::vector<int>> by_name;
+  for (int id = 0; id < graph.size(); ++id) {
+    if (graph[id].op == Op::kTap) by_name[graph[id].label].push_back(id);
+  }
+  for (const auto& [name, taps] : by_name) {
+    int next = 0;
+    std::map<int, int> next_in_loop;
+    for (const int id : taps) {
+      const int loop = rates.varies_in[id];
+      const auto siblings =
+          static_cast<int>(std::ranges::count(taps, loop, [&](int tap) { return rates.varies_in[tap]; }));
+      ir::Attributes& attributes = graph.nodes[id].attributes;
+      if (loop != kNone && next_in_loop.try_emplace(loop, next).second)
+        next += siblings * graph.passes_of(loop);
+      attributes.begin = loop == kNone ? next++ : next_in_loop[loop]++;
+      attributes.stride = loop == kNone ? 0 : siblings;
+    }
+  }
+}
+
+}  // namespace
+
+Graph set_context(const Graph& graph, int tokens) {
+  if (!graph.streams())
+    throw Error(
+        "--context applies to decoders, and this model is an encoder\n  change the bound of its token axis "
+        "instead");
+  Graph bounded = rewrite(graph, [&](Graph& out, Node node, int) {
+    if (node.shape.tokens == graph.streamed) node.shape.tokens.extent = tokens;
+    if (node.op == Op::kGather && out[node.inputs[1]].op == Op::kPosition && !is_pairwise(node.shape)) {
+      const int rows = out[node.inputs[0]].shape.features[0].extent;
+      if (node.shape.tokens.extent > rows)
+        throw Error(
+            "a context of {} is more than the {} positions that the model has learned\n  use --context {} or "
+            "less",
+            tokens, rows, rows);
+    }
+    return out.add(std::move(node));
+  });
+  bounded.streamed.extent = tokens;
+  return bounded;
+}
+
+Graph detach_taps(const Graph& graph, bool keep) {
+  Graph numbered = graph;
+  if (keep) {
+    numbered = canonicalise(graph);
+    number_taps(numbered);
+  }
+  return rewrite(numbered, [&](Graph& out, Node node, int) {
+    if (node.op != Op::kTap) return out.add(std::move(node));
+    const int tapped = node.inputs[0];
+    if (keep && is_pairwise(node.shape))
+      throw Error("the tap \"{}\" is inside a score expression, whose values are never stored", node.label);
+    if (out[tapped].label.empty()) out.nodes[tapped].label = node.label;
+    if (keep) out.add(std::move(node));
+    return tapped;
+  });
+}
+
+Graph fold_literals(const Graph& graph) {
+  return rewrite(graph, [](Graph& out, Node node, int) {
+    if (node.op != Op::kMap) return out.add(std::move(node));
+    std::array<double, 3> operands{};
+    bool all_literal = node.shape == Shape{};
+    for (std::size_t place = 0; place < node.inputs.size(); ++place) {
+      int& input = node.inputs[place];
+      if (out[input].op == Op::kBroadcast && out[out[input].inputs[0]].op == Op::kLiteral)
+        input = out[input].inputs[0];
+      all_literal = all_literal && out[input].op == Op::kLiteral;
+      operands[place] = out[input].attributes.value;
+    }
+    if (!all_literal) return out.add(std::move(node));
+    return out.add(
+        {.op = Op::kLiteral,
+         .attributes = {.value = apply_scalar(node.attributes.fn, operands[0], operands[1], operands[2])}});
+  });
+}
+
+Graph canonicalise(const Graph& graph) {
+  Graph out = graph;
+  out.nodes.clear();
+  std::vector<int> renumbered(graph.size(), kNone);
+  std::unordered_map<std::string, int> known;
+  const auto place = [&](int id) {
+    Node node = graph[id];
+    for (int& input : node.inputs) input = renumbered[input];
+    const std::string key = fmt::format("{} {} {} {} {}", describe(node), node.shape.tokens.extent,
+                                        node.attributes.loop, node.name.loop, node.inputs);
+    const auto [entry, is_new] = known.try_emplace(key, out.size());
+    if (is_new) out.add(node);
+    if (out[entry->second].label.empty()) out.nodes[entry->second].label = node.label;
+    renumbered[id] = entry->second;
+  };
+
+  // An explicit stack, since unrolled layers make chains of any depth.
+  std::vector<int> pending = ends_of(graph);
+  std::ranges::reverse(pending);
+  while (!pending.empty()) {
+    const int id = pending.back();
+    const auto next =
+        std::ranges::find(graph[id].inputs, kNone, [&](int input) { return renumbered[input]; });
+    if (next != graph[id].inputs.end()) {
+      pending.push_back(*next);
+      continue;
+    }
+    if (renumbered[id] == kNone) place(id);
+    pending.pop_back();
+  }
+
+  for (int id = 0; id < graph.size(); ++id) {
+    if (graph[id].op == Op::kParameter && renumbered[id] == kNone) out.unused.push_back(graph[id].name);
+  }
+  return out;
+}
+
+}  // namespace tenon::codegen

@@ -1,0 +1,104 @@
+// All that the emitter and the packer need to know: what runs in which order, and where everything lies.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "codegen/graph.h"
+#include "codegen/passes/fuse.h"
+#include "codegen/passes/rates.h"
+#include "codegen/passes/schedule.h"
+#include "codegen/token_axes.h"
+#include "runtime/layout.h"
+#include "runtime/tenon.h"
+
+namespace tenon::codegen {
+
+enum class Area : std::uint8_t {
+  kWeights,
+  kCaller,
+  kState,
+  kScratch,
+  kThread,  ///< One row, in a thread's own scratch.
+  kStack,   ///< One short row.
+};
+
+struct Place {
+  Area area{};
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+  std::size_t stride = 0;  ///< From one pass of its loop to the next; 0 if all passes use the same bytes.
+  int first_kernel = 0;    ///< Scratch is in use from this kernel
+  int last_kernel = 0;     ///< to this one.
+};
+
+/// One entry of the weight image: a constant as floats, or a packed matrix.
+struct WeightEntry {
+  /// The constants that it holds. A matrix has a list for each epilogue, of one constant or two whose panels
+  /// take turns.
+  std::vector<std::vector<int>> parts;
+  bool is_matrix = false;
+  layout::Matrix matrix{};
+  int loop = kNone;
+  Place place;
+};
+
+struct WeightLayout {
+  std::vector<WeightEntry> entries;
+  std::map<int, int> entry_of;  ///< For each given constant, pack and embed.
+  std::size_t bytes = 0;
+  std::uint64_t hash = 0;
+
+  [[nodiscard]] const WeightEntry& of(int node) const { return entries[entry_of.at(node)]; }
+};
+
+struct AttentionTiles {
+  int task_queries = 0;
+  bool shares_blocks = false;  ///< Whether threads may divide the keys of a single token.
+};
+
+struct Tiles {
+  std::map<int, layout::Cache> caches;
+  std::map<int, AttentionTiles> attentions;
+};
+
+struct Memory {
+  std::map<int, Place> places;  ///< Of each root that has a value. A repeat's is that of its carry.
+  std::map<int, Place> shared;  ///< Of each attention that shares blocks.
+  std::size_t state_bytes = 0;
+  std::size_t arena_bytes = 0;
+  std::size_t thread_bytes = 0;
+};
+
+struct Plan {
+  Graph graph;
+  Precision precision{};
+  bool straight_line = false;
+  bool profile = false;  ///< Whether each kernel tells the observer when it is done.
+  int chunk = 0;         ///< Rows of the streamed axis in one pass.
+  int context = 0;       ///< Tokens that can be fed; 0 for no limit.
+  TokenAxes axes;
+  Rates rates;
+  Fusion fusion;
+  std::vector<Kernel> kernels;
+  Tiles tiles;
+  WeightLayout weights;
+  Memory memory;
+
+  /// The most rows that a value on `tokens` has at once.
+  [[nodiscard]] int max_rows(Axis tokens) const {
+    return tokens.extent == 0 ? 1 : tokens == graph.streamed ? chunk : tokens.extent;
+  }
+  /// The pack that a product kernel reads.
+  [[nodiscard]] int pack_of(const Kernel& product) const {
+    return graph[fusion.projections[product.roots[0]][0]].inputs[0];
+  }
+  [[nodiscard]] tenon_needs needs() const {
+    return {weights.hash, weights.bytes, memory.state_bytes, memory.arena_bytes + memory.thread_bytes,
+            memory.thread_bytes};
+  }
+};
+
+}  // namespace tenon::codegen

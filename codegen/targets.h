@@ -1,0 +1,23 @@
+// The instruction sets that generated source can be compiled for. The source and the image are the same for
+// all.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenon::codegen {
+
+struct Target {
+  std::string name;
+  std::vector<std::string> flags;  ///< With others, Highway may silently fall to a lower level.
+  bool runs_here = false;
+};
+
+/// Best first.
+std::vector<Target> all_targets();
+
+/// "native" is the best that this processor runs.
+Target find_target(std::string_view name);
+
+}  // namespace tenon::codegen

@@ -1,0 +1,65 @@
+#include "codegen/token_axes.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/error.h"
+
+namespace tenon::codegen {
+
+int TokenAxes::place_of(Axis axis) const {
+  const auto found = std::ranges::find(all, axis, &TokenAxis::axis);
+  return found == all.end() ? kNone : static_cast<int>(found - all.begin());
+}
+
+void TokenAxes::derive(std::vector<std::int64_t>& lengths) const {
+  for (std::size_t place = 0; place < all.size(); ++place) {
+    if (all[place].source == kNone) continue;
+    const std::int64_t spare = lengths[all[place].source] + all[place].spare;
+    lengths[place] = spare < 0 ? 0 : (spare / all[place].stride) + 1;
+  }
+}
+
+TokenAxes find_token_axes(const Graph& graph) {
+  TokenAxes axes;
+  const auto define = [&](const TokenAxis& axis, int line) {
+    const int place = axes.place_of(axis.axis);
+    if (place == kNone) return axes.all.push_back(axis);
+    if (axes.all[place] == axis) return;
+    throw Error(
+        "line {}: {}<{}> gets its length in two different ways\n  give one of the two inputs another bound",
+        line, axis.axis.name, axis.axis.extent);
+  };
+  for (const int id : graph.ports({Op::kTokens, Op::kInput})) {
+    if (graph[id].shape.has_tokens()) define({graph[id].shape.tokens}, graph[id].line);
+  }
+  for (const Node& node : graph.nodes) {
+    if (node.op != Op::kUnfold && node.op != Op::kPrepend) continue;
+    const Axis from = graph[node.inputs.back()].shape.tokens;
+    const ir::Attributes& a = node.attributes;
+    const int spare = node.op == Op::kUnfold ? a.before + a.after - node.shape.features[0].extent : 0;
+    if (from != node.shape.tokens)
+      define({node.shape.tokens, axes.place_of(from), spare, a.stride}, node.line);
+  }
+  for (const Node& node : graph.nodes) {
+    if (!node.shape.has_tokens() || is_pairwise(node.shape) || axes.place_of(node.shape.tokens) != kNone)
+      continue;
+    throw Error("no input that the outputs depend on has the token axis {}<{}>, so its length is unknown",
+                node.shape.tokens.name, node.shape.tokens.extent);
+  }
+  if (axes.all.size() > layout::kMaxTokenAxes)
+    throw Error("the model has {} token axes, and the most is {}", axes.all.size(), layout::kMaxTokenAxes);
+  return axes;
+}
+
+int vocabulary_of(const Graph& graph, int tokens) {
+  int rows = std::numeric_limits<int>::max();
+  for (const Node& node : graph.nodes) {
+    const bool looks_up = node.op == Op::kGather || node.op == Op::kEmbed;
+    if (looks_up && node.inputs[1] == tokens)
+      rows = std::min(rows, graph[node.inputs[0]].shape.features[0].extent);
+  }
+  return rows;
+}
+
+}  // namespace tenon::codegen

@@ -1,0 +1,150 @@
+#include "codegen/weights/packer.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+#include <future>
+#include <numeric>
+#include <random>
+
+#include "codegen/interpreter.h"
+#include "codegen/weights/panel.h"
+#include "runtime/image.h"
+
+namespace tenon::codegen {
+namespace {
+
+using layout::kPanelOutputs;
+
+void parallel_for(int threads, int tasks, const std::function<void(int)>& task) {
+  std::atomic<int> next = 0;
+  const auto work = [&] {
+    for (int index = next++; index < tasks; index = next++) task(index);
+  };
+  std::vector<std::future<void>> helpers;
+  for (int helper = 1; helper < std::min(threads, tasks); ++helper)
+    helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+std::vector<float> evaluate(const Plan& plan, const WeightSource& weights, int node, int pass) {
+  const Array value = Interpreter(plan.graph, weights).constant(node, pass);
+  return {value.values.begin(), value.values.end()};
+}
+
+/// The rows of a packed matrix, panel by panel. Parameters come straight from their source as they are
+/// needed.
+class Panels {
+ public:
+  Panels(const Plan& plan, const WeightSource& weights, const WeightEntry& entry, int pass)
+      : graph_(plan.graph), weights_(weights), pass_(pass) {
+    for (const std::vector<int>& part : entry.parts) {
+      for (int row = 0; row < graph_[part[0]].shape.features[0].extent; row += kPanelOutputs) {
+        for (const int node : part) starts_.emplace_back(node, row);
+      }
+      for (const int node : part) {
+        if (graph_[node].op != Op::kParameter) computed_[node] = evaluate(plan, weights, node, pass);
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<float> rows(int panel) const {
+    const auto [id, row] = starts_[panel];
+    const Node& node = graph_[id];
+    const std::int64_t inputs = node.shape.last_extent();
+    std::vector<float> values(std::min(kPanelOutputs, node.shape.features[0].extent - row) * inputs);
+    if (node.op == Op::kParameter) {
+      weights_.read(node.name.at(pass_), node.shape, row * inputs, values);
+    } else {
+      std::copy_n(computed_.at(id).begin() + (row * inputs), values.size(), values.begin());
+    }
+    return values;
+  }
+
+ private:
+  const Graph& graph_;
+  const WeightSource& weights_;
+  int pass_;
+  std::vector<std::pair<int, int>> starts_;
+  std::map<int, std::vector<float>> computed_;
+};
+
+/// Each input's mean squared weight, from an even sample of the panels.
+std::vector<double> input_energies(const layout::Matrix& matrix, const Panels& panels) {
+  constexpr int kSampledPanels = 64;
+  std::vector<double> energies(matrix.inputs);
+  // An odd step reaches both a gate and its value.
+  for (int panel = 0; panel < matrix.panels; panel += (matrix.panels / kSampledPanels) | 1) {
+    const std::vector<float> rows = panels.rows(panel);
+    for (std::size_t first = 0; first < rows.size(); first += energies.size()) {
+      for (std::size_t input = 0; input < energies.size(); ++input)
+        energies[input] += static_cast<double>(rows[first + input]) * rows[first + input];
+    }
+  }
+  return energies;
+}
+
+/// Mixing gives every input the same error, so an input with large weights would set that error for all. The
+/// factors move half of each input's excess from its weights to its values. Their signs are random, or a row
+/// with a large mean would mix into a single spike.
+std::vector<float> choose_factors(const layout::Matrix& matrix, const Panels& panels) {
+  constexpr double kMaxFactor = 8;
+  std::vector<double> energies = input_energies(matrix, panels);
+  const double usual = (std::accumulate(energies.begin(), energies.end(), 0.0) / matrix.inputs) + 1e-60;
+  energies.resize(matrix.padded_inputs(), usual);
+  std::mt19937
+      signs;  // NOLINT(cert-msc32-c, cert-msc51-cpp): the standard fixes its sequence, as images need.
+  std::vector<float> factors;
+  for (const double energy : energies) {
+    const double size = std::clamp(std::sqrt(std::sqrt(energy / usual)), 1 / kMaxFactor, kMaxFactor);
+    factors.push_back(static_cast<float>(signs() % 2 == 0 ? size : -size));
+  }
+  return factors;
+}
+
+std::vector<std::uint8_t> encode_entry(const Plan& plan, const WeightSource& weights,
+                                       const WeightEntry& entry, int pass, int threads) {
+  std::vector<std::uint8_t> bytes(layout::whole_lines(entry.place.bytes));
+  const auto start_with = [&](const std::vector<float>& values) {
+    std::ranges::copy(std::as_bytes(std::span(values)), reinterpret_cast<std::byte*>(bytes.data()));
+  };
+  if (!entry.is_matrix) {
+    start_with(evaluate(plan, weights, entry.parts[0][0], pass));
+    return bytes;
+  }
+  const layout::Matrix& matrix = entry.matrix;
+  const Panels panels(plan, weights, entry, pass);
+  const std::vector<float> factors =
+      layout::is_quantised(matrix.format) ? choose_factors(matrix, panels) : std::vector<float>{};
+  start_with(factors);
+  parallel_for(threads, matrix.panels, [&](int panel) {
+    encode_panel(matrix, panels.rows(panel), factors, &bytes[matrix.panel_offset(panel)]);
+  });
+  return bytes;
+}
+
+}  // namespace
+
+void pack_weights(const Plan& plan, const WeightSource& weights, const fs::path& path, int threads) {
+  std::map<std::size_t, std::pair<const WeightEntry*, int>> by_offset;
+  for (const WeightEntry& entry : plan.weights.entries) {
+    for (int pass = 0; pass < plan.graph.passes_of(entry.loop); ++pass)
+      by_offset[entry.place.offset + (pass * entry.place.stride)] = {&entry, pass};
+  }
+
+  OutputFile file(path);
+  layout::Checksum checksum;
+  for (const auto& [offset, item] : by_offset) {
+    const std::vector<std::uint8_t> bytes = encode_entry(plan, weights, *item.first, item.second, threads);
+    checksum.add(bytes.data(), bytes.size());
+    file.write(offset, std::as_bytes(std::span(bytes)));
+  }
+  const layout::ImageHeader header{
+      .layout = plan.weights.hash, .bytes = plan.weights.bytes, .checksum = checksum.value()};
+  file.write(0, std::as_bytes(std::span(&header, 1)));
+  file.commit();
+}
+
+}  // namespace tenon::codegen
