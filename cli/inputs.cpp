@@ -14,16 +14,6 @@ namespace {
 
 using codegen::Op;
 
-std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::string& name) {
-  if (tensor.dtype == codegen::Dtype::kOther) {
-    throw Error("{}: {} has the dtype {}\n  save ids as I64 or I32, and other inputs as floats",
-                tensor.file->path().string(), name, tensor.dtype_name);
-  }
-  std::vector<double> values(tensor.elements());
-  tensor.read(0, values);
-  return values;
-}
-
 /// Splits one input among the sequences of `batch`. The first input decides whether there is a batch axis.
 void add_input(Batch& batch, const codegen::Node& port, const codegen::StoredTensor& tensor) {
   const std::string file = tensor.file->path().string();
@@ -52,6 +42,22 @@ void add_input(Batch& batch, const codegen::Node& port, const codegen::StoredTen
 }
 
 }  // namespace
+
+std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::string& name) {
+  if (tensor.dtype == codegen::Dtype::kOther) {
+    throw Error("{}: {} has the dtype {}\n  save ids as I64 or I32, and other inputs as floats",
+                tensor.file->path().string(), name, tensor.dtype_name);
+  }
+  std::vector<double> values(tensor.elements());
+  tensor.read(0, values);
+  return values;
+}
+
+std::set<std::string> labels_of(const codegen::Graph& graph, std::initializer_list<Op> ops) {
+  std::set<std::string> labels;
+  for (const int id : graph.ports(ops)) labels.insert(graph[id].label);
+  return labels;
+}
 
 Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
                   const std::set<std::string>& also_allowed) {
@@ -100,14 +106,15 @@ codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length) {
 
 codegen::Array parse_ids(const std::string& text) {
   codegen::Array ids;
-  std::string spaced = text;
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  std::string spaced = text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   std::ranges::replace(spaced, ',', ' ');
   std::istringstream words(spaced);
   for (std::string word; words >> word;) {
     std::int64_t id = 0;
     const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), id);
     if (failure != std::errc{} || end != word.data() + word.size())
-      throw Error("{:?} is not a token id\n  give whole numbers, such as 0,1,2", word);
+      throw Error("{:?} is not a token id\n  give whole numbers, such as 0,1,2", word.substr(0, 40));
     ids.values.push_back(static_cast<double>(id));
   }
   ids.rows = std::ssize(ids.values);

@@ -10,6 +10,7 @@
 #include "cli/flags.h"
 #include "codegen/interpreter.h"
 #include "codegen/plan.h"
+#include "codegen/weights/safetensors.h"
 
 namespace tenon::cli {
 
@@ -17,6 +18,11 @@ struct Batch {
   std::vector<codegen::Arrays> sequences;
   bool has_batch_axis = false;
 };
+
+/// All of a tensor. `name` is for errors.
+std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::string& name);
+
+std::set<std::string> labels_of(const codegen::Graph& graph, std::initializer_list<codegen::Op> ops);
 
 /// Reads the tensors that bear the names of the model's inputs, each with or without a batch axis first.
 /// Others are refused unless they are in `also_allowed`, since they might be meant to change the result.

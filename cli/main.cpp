@@ -11,6 +11,7 @@
 namespace tenon::cli {
 namespace {
 
+constexpr int kDiffers = 1;
 constexpr int kBadInput = 2;
 constexpr int kMaxTokens = 1 << 30;
 
@@ -92,6 +93,65 @@ void add_eval(CLI::App& app, ModelFlags& flags) {
   command->callback([&flags, own] { eval(flags, *own); });
 }
 
+void add_explain(CLI::App& app, ModelFlags& flags) {
+  const auto own = std::make_shared<ExplainFlags>();
+  CLI::App* command = add_command(app, flags, "explain",
+                                  "Show each step's shapes, what was fused, and where everything lives",
+                                  "tenon explain decoder4096 --tokens 1 --history 128");
+  command
+      ->add_option("--tokens", own->tokens,
+                   "Of a decoder's step (by default 1) or an encoder's input (by default its bound)")
+      ->check(CLI::Range(1, kMaxTokens));
+  command->add_option("--history", own->history, "Tokens that were fed before the step")
+      ->check(CLI::Range(0, kMaxTokens));
+  command->add_option("--source", own->source, "Tokens that an encoder-decoder encodes")
+      ->check(CLI::Range(1, kMaxTokens));
+  command->add_option("--html", own->html,
+                      "Also write a page with the graph, the arena, the ring and attention");
+  CLI::Option* ids =
+      command->add_option("--ids", own->ids, "An input for the heat maps; repeat it for a second input")
+          ->allow_extra_args(false);
+  command->add_option("--inputs", own->inputs, "The same from a safetensors file")->excludes(ids);
+  command->callback([&flags, own] { explain(flags, *own); });
+}
+
+void add_verify(CLI::App& app, ModelFlags& flags) {
+  const auto own = std::make_shared<VerifyFlags>();
+  CLI::App* command = add_command(
+      app, flags, "verify", "Compare generated code with the interpreter or a PyTorch dump, tap by tap",
+      "tenon verify my_model.cpp --weights my_model.safetensors --against dump.safetensors");
+  CLI::Option* against = command->add_option(
+      "--against", own->against, "A safetensors file with inputs, outputs and taps, such as hidden.3");
+  CLI::Option* inputs = command->add_option("--inputs", own->inputs, "A safetensors file with the inputs");
+  command->add_option("--tokens", own->tokens, "The length of seeded inputs, if no file gives them")
+      ->check(CLI::Range(1, kMaxTokens))
+      ->capture_default_str()
+      ->excludes(against, inputs);
+  command->add_option("--chunk", own->chunk, "Tokens a step; by default all at once")
+      ->check(CLI::Range(1, kMaxTokens));
+  command
+      ->add_option("--tolerance", own->tolerance,
+                   "As a share of each tensor's largest value; by default 1e-4 for exact")
+      ->check(CLI::NonNegativeNumber);
+  command->callback([&flags, own] {
+    if (!verify(flags, *own)) throw CLI::RuntimeError(kDiffers);
+  });
+}
+
+void add_score(CLI::App& app, ModelFlags& flags) {
+  const auto own = std::make_shared<ScoreFlags>();
+  CLI::App* command =
+      add_command(app, flags, "score", "Measure perplexity, and mean KL divergence from exact",
+                  "tenon score ./gpt2 --precision int4 --ids-file alice.ids");
+  command->add_option("--ids-file", own->ids_file, "Token ids, separated by commas or white space")
+      ->required();
+  command->add_option("--window", own->window, "Tokens that are run from each fresh start; by default 512")
+      ->check(CLI::Range(2, kMaxTokens));
+  command->add_option("--skip", own->skip, "Positions at the start of each window that are not scored")
+      ->check(CLI::Range(0, kMaxTokens));
+  command->callback([&flags, own] { score(flags, *own); });
+}
+
 void add_bench(CLI::App& app, ModelFlags& flags) {
   const auto own = std::make_shared<BenchFlags>();
   CLI::App* command = add_command(app, flags, "bench", "Measure tokens a second",
@@ -118,10 +178,13 @@ int run_command(int argc, char** argv) {
   app.set_version_flag("--version", std::string("tenon ") + kVersion);
   app.require_subcommand(1);
   ModelFlags flags{.threads = host::available_threads()};
-  for (const auto add : {add_gen, add_run, add_eval, add_bench}) add(app, flags);
+  for (const auto add : {add_gen, add_run, add_eval, add_explain, add_verify, add_score, add_bench})
+    add(app, flags);
   try {
     app.parse(argc, argv);
     return 0;
+  } catch (const CLI::RuntimeError& error) {
+    return error.get_exit_code();
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadInput;
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <iterator>
+#include <sstream>
 
 #include "cli/cache.h"
 #include "cli/families/family.h"
@@ -68,6 +70,21 @@ void load_declaration(Model& model, const fs::path& file, const ModelFlags& flag
 codegen::Graph Model::reference(const codegen::Options& options) const {
   return codegen::canonicalise(
       codegen::detach_taps(options.context ? codegen::set_context(graph, *options.context) : graph, true));
+}
+
+std::vector<std::string> Model::words() const {
+  std::istringstream spelled(graph.settings.words);
+  return {std::istream_iterator<std::string>(spelled), {}};
+}
+
+void Model::require_not_read(const fs::path& output, const std::optional<fs::path>& input) const {
+  const auto is_output = [&](const fs::path& file) {
+    std::error_code absent;
+    return fs::equivalent(file, output, absent);
+  };
+  if (std::ranges::any_of(files, is_output) || (input && is_output(*input)))
+    throw Error("{} is read by this command, which would overwrite it\n  choose another name",
+                output.string());
 }
 
 Model load_model(const ModelFlags& flags, bool needs_values) {

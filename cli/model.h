@@ -24,6 +24,10 @@ struct Model {
 
   /// The graph that the interpreter runs: as declared, with its taps.
   [[nodiscard]] codegen::Graph reference(const codegen::Options& options) const;
+  /// The declaration's own spelling of its ids, if it has one.
+  [[nodiscard]] std::vector<std::string> words() const;
+  /// Throws if writing `output` would replace one of the model's files, or `input`.
+  void require_not_read(const fs::path& output, const std::optional<fs::path>& input) const;
 };
 
 /// Without `needs_values`, a declaration may lack weights.

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/flags.h"
 
@@ -29,6 +30,33 @@ struct EvalFlags {
   int chunk = 0;
 };
 void eval(const ModelFlags& flags, const EvalFlags& own);
+
+struct ExplainFlags {
+  std::optional<int> tokens;
+  std::optional<int> source;
+  int history = 0;
+  std::optional<fs::path> html;
+  std::vector<std::string> ids;
+  std::optional<fs::path> inputs;
+};
+void explain(const ModelFlags& flags, const ExplainFlags& own);
+
+struct VerifyFlags {
+  std::optional<fs::path> against;
+  std::optional<fs::path> inputs;
+  int tokens = 24;
+  int chunk = 0;
+  std::optional<double> tolerance;
+};
+/// Returns whether all values agree.
+bool verify(const ModelFlags& flags, const VerifyFlags& own);
+
+struct ScoreFlags {
+  fs::path ids_file;
+  std::optional<int> window;
+  int skip = 0;
+};
+void score(const ModelFlags& flags, const ScoreFlags& own);
 
 struct BenchFlags {
   int prefill = 512;

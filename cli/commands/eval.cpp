@@ -13,19 +13,11 @@ namespace tenon::cli {
 
 void eval(const ModelFlags& flags, const EvalFlags& own) {
   const Model model = load_model(flags);
-  std::vector<fs::path> read = model.files;
-  read.push_back(own.inputs);
-  for (std::error_code ignored; const fs::path& file : read) {
-    if (fs::equivalent(file, own.outputs, ignored))
-      throw Error("--outputs would overwrite {}, which this command reads", file.string());
-  }
-
+  model.require_not_read(own.outputs, own.inputs);
   Session session(model, flags);
   const codegen::Graph& graph = session.plan().graph;
   const std::vector<int> ports = graph.ports({codegen::Op::kOutput});
-  std::set<std::string> output_names;
-  for (const int port : ports) output_names.insert(graph[port].label);
-  const Batch batch = read_inputs(graph, own.inputs, output_names);
+  const Batch batch = read_inputs(graph, own.inputs, labels_of(graph, {codegen::Op::kOutput}));
 
   std::map<std::string, codegen::FloatTensor> tensors;
   for (const codegen::Arrays& inputs : batch.sequences) {

@@ -1,9 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <cstdio>
-#include <iterator>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
@@ -52,8 +50,7 @@ void run(const ModelFlags& flags, const RunFlags& own) {
   Session session(model, flags);
   const std::vector<std::int32_t> prompt = begin(session, ids);
 
-  std::istringstream spelled(model.graph.settings.words);
-  const std::vector<std::string> words{std::istream_iterator<std::string>(spelled), {}};
+  const std::vector<std::string> words = model.words();
   std::vector<std::int32_t> tokens;
   std::vector<std::string> text;
   std::vector<float> logits(session.plan().graph[session.interface().step.outputs[0]].shape.width());

@@ -124,6 +124,8 @@ std::string pointer_to(const Plan& plan, Symbols& symbols, int node, const std::
   return advanced(symbols.row_of(address.base, row), {.constant = address.offset});
 }
 
+std::string_view symbol_of(Fn fn) { return spelling(fn).text; }
+
 std::string float_literal(double value) {
   const auto single = static_cast<float>(value);
   if (std::isnan(single)) return "(kInfinity * 0)";

@@ -52,6 +52,9 @@ struct Address {
 Address address_of(const Plan& plan, int node);
 std::string pointer_to(const Plan& plan, Symbols& symbols, int node, const std::string& row);
 
+/// The operator or function that stands for an elementwise `fn`; empty if it needs no code.
+std::string_view symbol_of(Fn fn);
+
 /// `value` as a float literal.
 std::string float_literal(double value);
 

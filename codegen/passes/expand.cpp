@@ -62,12 +62,13 @@ struct Builder {
   }
 
   /// [T, ..] -> [T, slot, ..]: every slot of a ring of the rows of x, for each token.
-  [[nodiscard]] int all_slots(int x, Axis slots) const {
+  [[nodiscard]] int all_slots(int x, Axis slots, int window) const {
     const Shape shape = with_axis(graph[x].shape, 0, slots);
     Shape ring = shape;
     ring.tokens = {};
-    return broadcast(graph.add({.op = Op::kHistory, .shape = ring, .inputs = {x}}), shape,
-                     (1 << shape.rank) - 1);
+    return broadcast(
+        graph.add({.op = Op::kHistory, .shape = ring, .inputs = {x}, .attributes = {.window = window}}),
+        shape, (1 << shape.rank) - 1);
   }
 
   /// -> [T, slot]: whether the slot holds one of the token's last `window` keys. A later token of the same
@@ -127,7 +128,7 @@ Graph expand_tiny_attention(const Graph& graph, int chunk, bool taps) {
 
     // Shapes are [T, slot, head, feature] until the last sum.
     const Builder build{out};
-    const int keys = build.all_slots(node.inputs[1], slots);
+    const int keys = build.all_slots(node.inputs[1], slots, window);
     const int products =
         build.map(Fn::kMultiply, {build.broadcast(queries, Shape(out[keys].shape), 0b110), keys});
     const int scores = build.map(
@@ -145,7 +146,7 @@ Graph expand_tiny_attention(const Graph& graph, int chunk, bool taps) {
       build.tap("scores", scores);
       build.tap("weights", weights);
     }
-    const int values = build.all_slots(node.inputs[2], slots);
+    const int values = build.all_slots(node.inputs[2], slots, window);
     return build.reduce(
         Fn::kAdd,
         build.map(Fn::kMultiply, {build.broadcast(weights, Shape(out[values].shape), 0b011), values}), 0,

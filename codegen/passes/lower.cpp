@@ -57,7 +57,10 @@ Graph introduce_state(const Graph& graph, int chunk) {
       Shape ring = node.shape;
       ring.tokens = {};
       ring.features[0] = {"slot", node.shape.features[0].extent + chunk - 1};
-      node.inputs[0] = out.add({.op = Op::kHistory, .shape = ring, .inputs = node.inputs});
+      node.inputs[0] = out.add({.op = Op::kHistory,
+                                .shape = ring,
+                                .inputs = node.inputs,
+                                .attributes = {.window = node.shape.features[0].extent}});
     } else if (node.op == Op::kInput && graph.streams() && !streamed) {
       const Shape shape = node.shape;
       return out.add({.op = Op::kMap, .shape = shape, .inputs = {out.add(std::move(node))}});

@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
+#include "cli/commands/commands.h"
+#include "cli/inputs.h"
+#include "cli/session.h"
+#include "codegen/weights/safetensors.h"
+
+namespace tenon::cli {
+namespace {
+
+using codegen::Arrays;
+using codegen::Op;
+
+/// The largest error that each precision usually has, as a share of the largest value.
+double usual_tolerance(Precision precision) {
+  constexpr double kTolerances[] = {1e-4, 0.03, 0.1, 0.6};
+  return kTolerances[static_cast<int>(precision)];
+}
+
+std::string tap_name(std::string_view name, int index) { return fmt::format("{}.{}", name, index); }
+
+/// The names of all taps in the order that the model computes them, then those of the outputs.
+std::vector<std::string> in_order(const codegen::Graph& graph) {
+  const codegen::Rates rates = codegen::find_rates(graph);
+  std::vector<std::tuple<int, int, int, std::string>> taps;
+  for (const int id : graph.ports({Op::kTap})) {
+    const codegen::Node& tap = graph[id];
+    const int loop = rates.varies_in[id];
+    const auto repeat = std::ranges::find_if(graph.nodes, [&](const codegen::Node& node) {
+      return node.op == Op::kRepeat && node.attributes.loop == loop;
+    });
+    for (int pass = 0; pass < graph.passes_of(loop); ++pass) {
+      const int place =
+          loop == codegen::kNone ? tap.inputs[0] : static_cast<int>(repeat - graph.nodes.begin()) - 1;
+      taps.emplace_back(place, pass, tap.inputs[0],
+                        tap_name(tap.label, tap.attributes.begin + (pass * tap.attributes.stride)));
+    }
+  }
+  std::ranges::sort(taps);
+  std::vector<std::string> names;
+  names.reserve(taps.size());
+  for (const auto& tap : taps) names.push_back(std::get<std::string>(tap));
+  for (const int id : graph.ports({Op::kOutput})) names.push_back(graph[id].label);
+  return names;
+}
+
+Arrays interpret(const codegen::Graph& graph, const Model& model, const Arrays& inputs) {
+  Arrays taps;
+  Arrays outputs =
+      codegen::Interpreter(graph, *model.weights, inputs, [&](int id, int pass, const codegen::Array& value) {
+        const codegen::Node& tap = graph[id];
+        if (tap.op == Op::kTap)
+          taps[tap_name(tap.label, tap.attributes.begin + (pass * tap.attributes.stride))] = value;
+      }).run();
+  outputs.merge(taps);
+  return outputs;
+}
+
+/// A dump's tensors under the names of `known`. The first tap of a name may lack its ".0".
+Arrays read_dump(const fs::path& file, const std::vector<std::string>& known) {
+  const std::map<std::string, codegen::StoredTensor> tensors = codegen::open_safetensors(file);
+  Arrays expected;
+  for (const std::string& name : known) {
+    const auto tensor = tensors.contains(name) || !name.ends_with(".0")
+                            ? tensors.find(name)
+                            : tensors.find(name.substr(0, name.size() - 2));
+    if (tensor != tensors.end()) expected[name].values = values_of(tensor->second, name);
+  }
+  if (expected.empty())
+    throw Error("{} holds none of the model's outputs or taps\n  name its tensors like {}", file.string(),
+                known.back());
+  return expected;
+}
+
+/// Taps change what is fused, so the outputs come from the code that users get.
+Arrays run_generated(const Model& model, ModelFlags flags, Session& plain, const Arrays& inputs, int chunk) {
+  Arrays values = plain.evaluate(inputs, chunk);
+  if (model.graph.ports({Op::kTap}).empty()) return values;
+  flags.options.taps = true;
+  Session tapped(model, flags);
+  const auto record = [](void* listener, const tenon_tap* tap) {
+    std::vector<double>& to = (*static_cast<Arrays*>(listener))[tap_name(tap->name, tap->index)].values;
+    for (std::ptrdiff_t row = 0; row < tap->rows; ++row)
+      to.insert(to.end(), tap->values + (row * tap->stride), tap->values + (row * tap->stride) + tap->width);
+  };
+  tapped.instance().observer = {record, nullptr, &values};
+  tapped.evaluate(inputs, chunk);
+  return values;
+}
+
+double relative_error(const std::string& name, const std::vector<double>& actual,
+                      const std::vector<double>& expected) {
+  if (actual.size() != expected.size())
+    throw Error("{} has {} values, but the reference has {}", name, actual.size(), expected.size());
+  double error = 0;
+  double largest = std::numeric_limits<double>::min();
+  for (std::size_t place = 0; place < actual.size(); ++place) {
+    if (actual[place] != expected[place] && !std::isfinite(actual[place] - expected[place])) return HUGE_VAL;
+    if (!std::isfinite(expected[place])) continue;
+    error = std::max(error, std::abs(actual[place] - expected[place]));
+    largest = std::max(largest, std::abs(expected[place]));
+  }
+  return error / largest;
+}
+
+}  // namespace
+
+bool verify(const ModelFlags& flags, const VerifyFlags& own) {
+  const Model model = load_model(flags);
+  Session session(model, flags);
+  const codegen::Graph reference = model.reference(flags.options);
+  const std::vector<std::string> names = in_order(reference);
+
+  Arrays inputs = sample_inputs(session.plan(), own.tokens);
+  if (const std::optional<fs::path> file = own.inputs ? own.inputs : own.against) {
+    std::set<std::string> allowed = labels_of(reference, {Op::kTap});
+    allowed.insert(names.begin(), names.end());
+    const Batch batch = read_inputs(reference, *file, allowed);
+    if (batch.sequences.size() != 1)
+      throw Error("{} holds a batch of {}, and `verify` takes one sequence", file->string(),
+                  batch.sequences.size());
+    inputs = batch.sequences[0];
+  }
+  const Arrays actual = run_generated(model, flags, session, inputs, own.chunk);
+  const Arrays expected = own.against ? read_dump(*own.against, names) : interpret(reference, model, inputs);
+
+  const double tolerance = own.tolerance.value_or(usual_tolerance(session.plan().precision));
+  nlohmann::json result{
+      {"tolerance", tolerance}, {"first_difference", nullptr}, {"values", nlohmann::json::array()}};
+  for (const std::string& name : names) {
+    if (!expected.contains(name)) continue;
+    const double error = relative_error(name, actual.at(name).values, expected.at(name).values);
+    if (error > tolerance && result["first_difference"].is_null()) result["first_difference"] = name;
+    result["values"].push_back({{"name", name}, {"error", error}});
+    if (!flags.json) fmt::print("{:9.2e}  {}{}\n", error, name, error > tolerance ? "  DIFFERS" : "");
+  }
+  const bool agrees = result["first_difference"].is_null();
+  const std::string against = own.against ? own.against->string() : "the interpreter";
+  if (flags.json) {
+    fmt::print("{}\n", result.dump());
+  } else if (agrees) {
+    fmt::print("agrees with {}: every error is within {} of the largest value\n", against, tolerance);
+  } else {
+    fmt::print("{} is the first to differ from {} by more than {} of its largest value\n",
+               result["first_difference"].get<std::string>(), against, tolerance);
+  }
+  return agrees;
+}
+
+}  // namespace tenon::cli
