@@ -1,0 +1,278 @@
+"""Writes fixtures/ from PyTorch twins of examples/blocks, and from the tutorial's own training script.
+
+NAME.safetensors holds a model's weights. NAME.case.safetensors holds its inputs and, after "expected.", its
+outputs.
+"""
+
+import contextlib
+import math
+import re
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from safetensors.torch import save_file
+from torch import nn
+from transformers.models.t5.modeling_t5 import T5Attention
+
+FIXTURES = Path(__file__).resolve().parent / "fixtures"
+TUTORIAL = Path(__file__).resolve().parents[2] / "docs" / "tutorial.md"
+
+
+def dense(inputs, outputs):
+    return nn.Linear(inputs, outputs, bias=False)
+
+
+def rms_norm(width):
+    return nn.RMSNorm(width, eps=1e-5)
+
+
+def split_heads(x, heads):
+    """[tokens, heads x width] -> [heads, tokens, width]"""
+    return x.unflatten(-1, (heads, -1)).transpose(0, 1)
+
+
+def ages(length):
+    """[query, key]: how far back the key is."""
+    return torch.arange(length)[:, None] - torch.arange(length)
+
+
+def attend(q, k, v, window=math.inf, rescore=lambda scores: scores):
+    """Causal attention, with the heads merged again."""
+    k, v = (x.repeat_interleave(len(q) // len(x), dim=0) for x in (k, v))
+    age = ages(q.shape[1])
+    scores = rescore(q @ k.mT / math.sqrt(q.shape[-1])).masked_fill((age < 0) | (age >= window), -math.inf)
+    return (scores.softmax(-1) @ v).transpose(0, 1).flatten(1)
+
+
+def angles(length, width):
+    return torch.outer(torch.arange(length), 10_000 ** -(torch.arange(0, width, 2) / width))
+
+
+def rope(x, interleaved=False):
+    """RoPE as a product of complex numbers."""
+    real, imaginary = (x[..., ::2], x[..., 1::2]) if interleaved else x.chunk(2, dim=-1)
+    turned = torch.complex(real, imaginary) * torch.exp(1j * angles(*x.shape[-2:]))
+    return (
+        torch.view_as_real(turned).flatten(-2) if interleaved else torch.cat([turned.real, turned.imag], -1)
+    )
+
+
+def stack(count, **makers):
+    """`count` layers, each with a new module under each name."""
+    return nn.ModuleList(nn.ModuleDict({name: make() for name, make in makers.items()}) for _ in range(count))
+
+
+class Decoder(nn.Module):
+    """Between an embedding and the head that is tied to it, a subclass computes `hidden`."""
+
+    def __init__(self, vocabulary, width, length):
+        super().__init__()
+        self.embedding = nn.Embedding(vocabulary, width)
+        self.inputs = {"input_ids": torch.randint(vocabulary, (length,))}
+
+    def forward(self, input_ids):
+        return {"logits": self.hidden(self.embedding(input_ids)) @ self.embedding.weight.T}
+
+
+class LocalGlobal(Decoder):
+    def __init__(self):
+        super().__init__(67, 22, length=101)
+        self.layers = stack(
+            4,
+            norm=lambda: rms_norm(22),
+            query=lambda: dense(22, 60),
+            key=lambda: dense(22, 20),
+            value=lambda: dense(22, 20),
+            query_norm=lambda: rms_norm(10),
+            key_norm=lambda: rms_norm(10),
+            out=lambda: dense(60, 22),
+        )
+        self.norm = rms_norm(22)
+
+    def hidden(self, x):
+        for w, window in zip(self.layers, [5, math.inf] * 2, strict=True):
+            normed = w.norm(x)
+            q = rope(w.query_norm(split_heads(w.query(normed), 6)))
+            k = rope(w.key_norm(split_heads(w.key(normed), 2)))
+            v = split_heads(w.value(normed), 2)
+            x = x + w.out(attend(q, k, v, window, lambda scores: 2 * torch.tanh(scores / 2)))
+        return self.norm(x)
+
+    def forward(self, input_ids):
+        return {"logits": 15 * torch.tanh(super().forward(input_ids)["logits"] / 15)}
+
+
+class ParallelBlock(Decoder):
+    def __init__(self):
+        super().__init__(37, 30, length=53)
+        self.layers = stack(
+            2,
+            norm=lambda: nn.LayerNorm(30),
+            **dict.fromkeys(["query", "key", "value", "out"], lambda: dense(30, 30)),
+            up=lambda: nn.Linear(30, 71),
+            down=lambda: nn.Linear(71, 30),
+        )
+        self.norm = nn.LayerNorm(30)
+
+    def hidden(self, x):
+        for w in self.layers:
+            normed = w.norm(x)
+            q, k, v = (split_heads(project(normed), 3) for project in (w.query, w.key, w.value))
+            q, k = (torch.cat([rope(y[..., :6], interleaved=True), y[..., 6:]], -1) for y in (q, k))
+            x = x + w.out(attend(q, k, v)) + w.down(F.mish(w.up(normed)))
+        return self.norm(x)
+
+
+class AttentionBias(Decoder):
+    def __init__(self):
+        super().__init__(37, 21, length=151)
+        self.first, self.second = stack(
+            2,
+            norm=lambda: rms_norm(21),
+            **dict.fromkeys(["query", "key", "value"], lambda: dense(21, 69)),
+            out=lambda: dense(69, 21),
+        )
+        self.by_bucket = nn.Embedding(8, 3)
+        self.decay = nn.Parameter(torch.tensor([0.3, 0.8, 1.5]))
+
+    def hidden(self, x):
+        age = ages(len(x))
+        buckets = T5Attention._relative_position_bucket(-age, False, num_buckets=8, max_distance=20)
+        by_bucket = self.by_bucket(buckets).permute(2, 0, 1)
+        by_formula = -self.decay[:, None, None] * age.abs().log1p()
+        for w, bias in (self.first, by_bucket), (self.second, by_formula):
+            q, k, v = (split_heads(project(w.norm(x)), 3) for project in (w.query, w.key, w.value))
+            x = x + w.out(attend(q, k, v, 27, bias.add))
+        return x
+
+
+class SharedLora(Decoder):
+    def __init__(self):
+        super().__init__(37, 26, length=53)
+        (self.shared,) = stack(
+            1,
+            attention_norm=lambda: rms_norm(26),
+            attention=lambda: nn.MultiheadAttention(26, 2),
+            mlp_norm=lambda: rms_norm(26),
+            up=lambda: dense(26, 75),
+            down=lambda: dense(75, 26),
+        )
+        self.adapters = stack(3, lora_a=lambda: dense(26, 3), lora_b=lambda: dense(3, 75))
+
+    def hidden(self, x):
+        w = self.shared
+        for adapter in self.adapters:
+            normed = w.attention_norm(x)
+            x = x + w.attention(normed, normed, normed, attn_mask=ages(len(x)) < 0)[0]
+            merged = w.up.weight + 6 / 3 * adapter.lora_b.weight @ adapter.lora_a.weight
+            x = x + w.down(F.gelu(F.linear(w.mlp_norm(x), merged)))
+        return x
+
+
+class LowRankAttention(Decoder):
+    def __init__(self):
+        super().__init__(37, 25, length=53)
+        self.layers = stack(
+            2,
+            norm=lambda: rms_norm(25),
+            query=lambda: dense(25, 70),
+            compress=lambda: dense(25, 9),
+            latent_norm=lambda: rms_norm(9),
+            key=lambda: dense(9, 70),
+            value=lambda: dense(9, 55),
+            out=lambda: dense(55, 25),
+        )
+
+    def hidden(self, x):
+        for w in self.layers:
+            normed = w.norm(x)
+            latent = w.latent_norm(w.compress(normed))
+            q, k, v = (split_heads(y, 5) for y in (w.query(normed), w.key(latent), w.value(latent)))
+            q, k = (torch.cat([y[..., :6], rope(y[..., 6:])], -1) for y in (q, k))
+            x = x + w.out(attend(q, k, v))
+        return x
+
+
+class CausalConvolution(Decoder):
+    def __init__(self):
+        super().__init__(37, 19, length=53)
+        self.layers = stack(
+            2,
+            norm=lambda: rms_norm(19),
+            dense=lambda: nn.Conv1d(19, 69, 3),
+            depthwise=lambda: nn.Conv1d(69, 69, 4, groups=69),
+            out=lambda: dense(69, 19),
+        )
+
+    def hidden(self, x):
+        for w in self.layers:
+            wide = F.silu(w.dense(F.pad(w.norm(x).T, (2, 0))))
+            x = x + w.out(w.depthwise(F.pad(wide, (3, 0))).T)
+        return x
+
+
+class SensorClassifier(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Conv1d(6, 28, 7, stride=4, padding=3)
+        self.layers = nn.Sequential(*(nn.TransformerEncoderLayer(28, 4, 67) for _ in range(2)))
+        self.activity = nn.Linear(28, 5)
+        self.intensity = nn.Linear(28, 1)
+        self.inputs = {"signal": torch.randn(3, 157, 6)}  # Short of the bound, and no multiple of the stride.
+
+    def forward(self, signal):
+        x = F.gelu(self.stem(signal.mT)).permute(2, 0, 1)
+        phase = angles(len(x), 28)
+        x = self.layers(x + torch.stack([phase.sin(), phase.cos()], -1).flatten(1)[:, None])
+        return {"activity": self.activity(x.mean(0)).softmax(-1), "intensity": self.intensity(x.amax(0))}
+
+
+class VisionTransformer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Conv2d(3, 27, 4, stride=4)
+        self.class_token = nn.Parameter(torch.randn(27))
+        self.positions = nn.Embedding(26, 27)
+        self.layers = nn.Sequential(
+            *(nn.TransformerEncoderLayer(27, 3, 73, activation="gelu", norm_first=True) for _ in range(2))
+        )
+        self.norm = nn.LayerNorm(27)
+        self.head = nn.Linear(27, 10)
+        self.inputs = {
+            "patches": F.unfold(torch.randn(2, 3, 20, 20), 4, stride=4).mT.unflatten(-1, (3, 4, 4))
+        }
+
+    def forward(self, patches):
+        images = F.fold(patches.flatten(2).mT, 20, 4, stride=4)
+        x = self.stem(images).flatten(2).permute(2, 0, 1)
+        x = torch.cat([self.class_token.expand_as(x[:1]), x]) + self.positions.weight[:, None]
+        return {"output": self.head(self.norm(self.layers(x)[0]))}
+
+
+@torch.no_grad()
+def write_example(twin):
+    torch.manual_seed(0)
+    model = twin().eval()
+    # PyTorch starts gains at 1, some biases at 0 and scores near 0, all of which would hide mistakes.
+    for parameter in model.parameters():
+        parameter += 0.15 * torch.randn_like(parameter)
+    case = model.inputs | {f"expected.{key}": value for key, value in model(**model.inputs).items()}
+    name = re.sub(r"\B(?=[A-Z])", "_", twin.__name__).lower()
+    save_file(model.state_dict(), FIXTURES / f"{name}.safetensors")
+    save_file({key: value.contiguous() for key, value in case.items()}, FIXTURES / f"{name}.case.safetensors")
+
+
+def run_tutorial_script():
+    (script,) = re.findall(r"```python\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
+    folder = FIXTURES / "tutorial"
+    folder.mkdir(exist_ok=True)
+    with contextlib.chdir(folder):
+        exec(script, {})
+
+
+if __name__ == "__main__":
+    FIXTURES.mkdir(exist_ok=True)
+    for twin in *Decoder.__subclasses__(), SensorClassifier, VisionTransformer:
+        write_example(twin)
+    run_tutorial_script()
