@@ -1,0 +1,2 @@
+add_subdirectory(first_model)
+add_subdirectory(toy)

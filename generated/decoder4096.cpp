@@ -11,7 +11,7 @@ constexpr tenon_needs kNeeds{0x61069028c713166d, DECODER4096_WEIGHTS_BYTES, DECO
 
 // One chunk of tokens.
 void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* input_ids, Buffer<32000> logits) {
-  // embed_tokens, residual, cosine, sine: [seq, rotary<64>]
+  // each row -> residual, cosine, sine
   const Weights<Format::kInt4, 4096, 2000> embed_tokens_matrix{pass.weights + 64};
   const Buffer<4096> residual{floats(pass.scratch + 22544384)};  // [seq, model<4096>]
   const float* frequency = floats(pass.weights + 67728448);  // [rotary<64>]
@@ -26,11 +26,11 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   });
 
   for (size_t layer = 0; layer < 32; ++layer) {
-    // centred, input_layernorm, input_layernorm_packed: [seq, model<4096>]
+    // each row -> input_layernorm_packed
     const float* input_layernorm_weight = floats(pass.weights + 67728704 + layer * 104678400);  // [model<4096>]
     const float* input_layernorm_bias = floats(pass.weights + 67745088 + layer * 104678400);  // [model<4096>]
     const Weights<Format::kInt4, 4096, 768> self_attn_matrix{pass.weights + 67761472 + layer * 104678400};
-    const PackedRows<4224> input_layernorm_packed{pass.scratch + 8388608};
+    const PackedRows<4224> input_layernorm_packed{pass.scratch + 8388608};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum = reduce_lanes<Sum, 4096>([&](auto i) { return load(residual[row], i); });
       const float mean = sum / 4096.0f;
@@ -46,7 +46,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       pack(input_layernorm_packed[row], input_layernorm, self_attn_matrix);
     });
 
-    // q_proj, k_proj, v_proj: [seq, model<4096>] -> [seq, inner<4096>]
+    // input_layernorm_packed x self_attn_matrix -> q_proj, k_proj, v_proj
     const Buffer<4096> q_proj{floats(pass.scratch)};  // [seq, inner<4096>]
     const Buffer<4096> k_proj{floats(pass.scratch + 30932992)};  // [seq, inner<4096>]
     const Buffer<4096> v_proj{floats(pass.scratch + 39321600)};  // [seq, inner<4096>]
@@ -56,11 +56,11 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       outputs<4096>([&](int row, auto i, Floats v_proj_sum) { store(v_proj[row], i, v_proj_sum); })
     );
 
-    // q_proj_rotated, k_proj_rotated, cache: [seq, heads<32>, head<128>]
+    // each row -> q_proj_rotated, cache
     const Buffer<4096> q_proj_rotated{floats(pass.scratch + 8388608)};  // [seq, heads<32>, head<128>]
     constexpr Cache cache_layout{.narrow = true, .heads = 32, .key_width = 128, .value_width = 128, .block_slots = 128,
         .blocks = 36};
-    const KvCache<cache_layout> cache{pass.state + 64 + layer * 76087360};
+    const KvCache<cache_layout> cache{pass.state + 64 + layer * 76087360};  // [seq, heads<32>, head<128>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       for (int heads_index = 0; heads_index < 32; ++heads_index) {
         for_lanes<64>([&](auto i) {
@@ -89,18 +89,18 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     // The state is complete: only the rows whose outputs are wanted go on.
     if (layer == 31) rows = wanted;
 
-    // context: attention (window of 4096) over [seq, heads<32>, head<128>] -> [seq, heads<32>, head<128>]
+    // attention (window of 4096) over cache -> context
     const Buffer<4096> context{floats(pass.scratch)};  // [seq, heads<32>, head<128>]
     attention<AttentionShape{.heads = 32, .causal = true, .window = 4096, .task_queries = 48}>(
         pass, rows, cache, {.queries = q_proj_rotated[0], .query_stride = 4096, .out = context[0],
             .scale = 0.088388346f, .shared = pass.scratch + 16777216});
 
-    // context_packed: [seq, inner<4096>]
+    // each row -> context_packed
     const Weights<Format::kInt4, 4096, 256> o_proj_matrix{pass.weights + 93779264 + layer * 104678400};
-    const PackedRows<4224> context_packed{pass.scratch + 8388608};
+    const PackedRows<4224> context_packed{pass.scratch + 8388608};  // [seq, inner<4096>]
     for_rows(pass, rows, [&](int row, uint8_t*) { pack(context_packed[row], context[row], o_proj_matrix); });
 
-    // after_o_proj: [seq, inner<4096>] -> [seq, model<4096>]
+    // context_packed x o_proj_matrix -> after_o_proj
     const Buffer<4096> after_o_proj{floats(pass.scratch + 30932992)};  // [seq, model<4096>]
     matmul<512>(pass, rows, context_packed, o_proj_matrix,
       outputs<4096>([&](int row, auto i, Floats o_proj_sum) {
@@ -108,12 +108,12 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       })
     );
 
-    // centred_2, post_attention_layernorm, post_attention_layernorm_packed: [seq, model<4096>]
+    // each row -> post_attention_layernorm_packed
     const float* post_attention_layernorm_weight = floats(pass.weights + 102462784 +
         layer * 104678400);  // [model<4096>]
     const float* post_attention_layernorm_bias = floats(pass.weights + 102479168 + layer * 104678400);  // [model<4096>]
     const Weights<Format::kInt4, 4096, 1376> mlp_matrix{pass.weights + 102495552 + layer * 104678400};
-    const PackedRows<4224> post_attention_layernorm_packed{pass.scratch + 39321600};
+    const PackedRows<4224> post_attention_layernorm_packed{pass.scratch + 39321600};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_3 = reduce_lanes<Sum, 4096>([&](auto i) { return load(after_o_proj[row], i); });
       const float mean_2 = sum_3 / 4096.0f;
@@ -130,7 +130,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       pack(post_attention_layernorm_packed[row], post_attention_layernorm, mlp_matrix);
     });
 
-    // gated: [seq, model<4096>] -> [seq, ff<11008>]
+    // post_attention_layernorm_packed x mlp_matrix -> gated
     const Buffer<11008> gated{floats(pass.scratch)};  // [seq, ff<11008>]
     matmul<512>(pass, rows, post_attention_layernorm_packed, mlp_matrix,
       outputs<11008, 2>([&](int row, auto i, Floats up_proj_sum, Floats gate_proj_sum) {
@@ -138,12 +138,12 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       })
     );
 
-    // gated_packed: [seq, ff<11008>]
+    // each row -> gated_packed
     const Weights<Format::kInt4, 11008, 256> down_proj_matrix{pass.weights + 149097792 + layer * 104678400};
-    const PackedRows<11392> gated_packed{pass.scratch + 39321600};
+    const PackedRows<11392> gated_packed{pass.scratch + 39321600};  // [seq, ff<11008>]
     for_rows(pass, rows, [&](int row, uint8_t*) { pack(gated_packed[row], gated[row], down_proj_matrix); });
 
-    // residual: [seq, ff<11008>] -> [seq, model<4096>]
+    // gated_packed x down_proj_matrix -> residual
     matmul<512>(pass, rows, gated_packed, down_proj_matrix,
       outputs<4096>([&](int row, auto i, Floats down_proj_sum) {
         store(residual[row], i, load(after_o_proj[row], i) + down_proj_sum);
@@ -151,11 +151,11 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
   }
 
-  // centred_3, norm, norm_packed: [seq, model<4096>]
+  // each row -> norm_packed
   const float* norm_weight = floats(pass.weights + 3417437504);  // [model<4096>]
   const float* norm_bias = floats(pass.weights + 3417453888);  // [model<4096>]
   const Weights<Format::kInt8, 4096, 2000> lm_head_matrix{pass.weights + 3417470272};
-  const PackedRows<4224> norm_packed{pass.scratch};
+  const PackedRows<4224> norm_packed{pass.scratch};  // [seq, model<4096>]
   for_rows(pass, rows, [&](int row, uint8_t* own) {
     const float sum_5 = reduce_lanes<Sum, 4096>([&](auto i) { return load(residual[row], i); });
     const float mean_3 = sum_5 / 4096.0f;
@@ -171,7 +171,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     pack(norm_packed[row], norm, lm_head_matrix);
   });
 
-  // logits: [seq, model<4096>] -> [seq, vocab<32000>]
+  // norm_packed x lm_head_matrix -> logits
   const float* lm_head_bias = floats(pass.weights + 3548686656);  // [vocab<32000>]
   matmul<512>(pass, rows, norm_packed, lm_head_matrix,
     outputs<32000>([&](int row, auto i, Floats lm_head_sum) {

@@ -11,7 +11,7 @@ constexpr tenon_needs kNeeds{0xe73e2f2cbaf3f3a5, SEQ2SEQ512_WEIGHTS_BYTES, SEQ2S
 
 // Whole inputs.
 void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
-  // source_embedding, angles, angles_sinusoids, residual: [src, model<512>]
+  // each row -> residual
   const Rows src{0, pass.header().lengths[0]};
   const Weights<Format::kF32, 512, 2000> source_embedding_matrix{pass.weights + 64};
   const float* frequency = floats(pass.weights + 65536064);  // [rotary<256>]
@@ -30,19 +30,19 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
   });
 
   for (size_t layer = 0; layer < 6; ++layer) {
-    // residual_packed: [src, model<512>]
-    const Weights<Format::kF32, 512, 96> in_proj_matrix{pass.weights + 65537088 + layer * 12609536};
-    const PackedRows<2048> residual_packed{pass.scratch};
-    for_rows(pass, src, [&](int row, uint8_t*) { pack(residual_packed[row], residual[row], in_proj_matrix); });
+    // each row -> residual_packed
+    const Weights<Format::kF32, 512, 96> in_proj_merged_matrix{pass.weights + 65537088 + layer * 12609536};
+    const PackedRows<2048> residual_packed{pass.scratch};  // [src, model<512>]
+    for_rows(pass, src, [&](int row, uint8_t*) { pack(residual_packed[row], residual[row], in_proj_merged_matrix); });
 
-    // queries, keys, values: [src, model<512>] -> [src, inner<512>]
+    // residual_packed x in_proj_merged_matrix -> queries, keys, values
     const float* in_proj_bias = floats(pass.weights + 68682816 + layer * 12609536);  // [inner<512>]
     const Buffer<512> queries{floats(pass.scratch + 2097216)};  // [src, inner<512>]
     const float* in_proj_bias_2 = floats(pass.weights + 68684864 + layer * 12609536);  // [inner<512>]
     const Buffer<512> keys{floats(pass.scratch + 3145792)};  // [src, inner<512>]
     const float* in_proj_bias_3 = floats(pass.weights + 68686912 + layer * 12609536);  // [inner<512>]
     const Buffer<512> values{floats(pass.scratch + 4194368)};  // [src, inner<512>]
-    matmul<512>(pass, src, residual_packed, in_proj_matrix,
+    matmul<512>(pass, src, residual_packed, in_proj_merged_matrix,
       outputs<512>([&](int row, auto i, Floats in_proj_sum) {
         store(queries[row], i, in_proj_sum + load(in_proj_bias, i));
       }),
@@ -54,26 +54,26 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       })
     );
 
-    // cache: [src, heads<8>, head<64>]
+    // each row -> cache
     constexpr Cache cache_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
-    const KvCache<cache_layout> cache{pass.scratch};
+    const KvCache<cache_layout> cache{pass.scratch};  // [src, heads<8>, head<64>]
     for_rows(pass, src, [&](int row, uint8_t*) {
       cache.store(pass.position + row, keys[row], values[row], row + 1 == src.end);
     });
 
-    // context: attention (full) over [src, heads<8>, head<64>] -> [src, heads<8>, head<64>]
+    // attention (full) over cache -> context
     const Buffer<512> context{floats(pass.scratch + 3145792)};  // [src, heads<8>, head<64>]
     attention<AttentionShape{.heads = 8, .causal = false, .window = 0, .task_queries = 48}>(
         pass, src, cache, {.queries = queries[0], .query_stride = 512, .out = context[0], .scale = 0.125f,
             .key_count = src.end});
 
-    // context_packed: [src, inner<512>]
+    // each row -> context_packed
     const Weights<Format::kF32, 512, 32> out_proj_matrix{pass.weights + 68688960 + layer * 12609536};
-    const PackedRows<2048> context_packed{pass.scratch};
+    const PackedRows<2048> context_packed{pass.scratch};  // [src, inner<512>]
     for_rows(pass, src, [&](int row, uint8_t*) { pack(context_packed[row], context[row], out_proj_matrix); });
 
-    // after_out_proj: [src, inner<512>] -> [src, model<512>]
+    // context_packed x out_proj_matrix -> after_out_proj
     const float* out_proj_bias = floats(pass.weights + 69737536 + layer * 12609536);  // [model<512>]
     const Buffer<512> after_out_proj{floats(pass.scratch + 1048576)};  // [src, model<512>]
     matmul<512>(pass, src, context_packed, out_proj_matrix,
@@ -82,12 +82,12 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       })
     );
 
-    // centred, norm1, norm1_packed: [src, model<512>]
+    // each row -> norm1, norm1_packed
     const float* norm1_weight = floats(pass.weights + 69739584 + layer * 12609536);  // [model<512>]
     const float* norm1_bias = floats(pass.weights + 69741632 + layer * 12609536);  // [model<512>]
     const Buffer<512> norm1{floats(pass.scratch + 9437184)};  // [src, model<512>]
     const Weights<Format::kF32, 512, 128> linear1_matrix{pass.weights + 69743680 + layer * 12609536};
-    const PackedRows<2048> norm1_packed{pass.scratch + 4194304};
+    const PackedRows<2048> norm1_packed{pass.scratch + 4194304};  // [src, model<512>]
     for_rows(pass, src, [&](int row, uint8_t* own) {
       const float sum = reduce_lanes<Sum, 512>([&](auto i) { return load(after_out_proj[row], i); });
       const float mean = sum / 512.0f;
@@ -102,7 +102,7 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       pack(norm1_packed[row], norm1[row], linear1_matrix);
     });
 
-    // linear1: [src, model<512>] -> [src, ff<2048>]
+    // norm1_packed x linear1_matrix -> linear1
     const float* linear1_bias = floats(pass.weights + 73937984 + layer * 12609536);  // [ff<2048>]
     const Buffer<2048> linear1{floats(pass.scratch)};  // [src, ff<2048>]
     matmul<512>(pass, src, norm1_packed, linear1_matrix,
@@ -111,12 +111,12 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       })
     );
 
-    // linear1_packed: [src, ff<2048>]
+    // each row -> linear1_packed
     const Weights<Format::kF32, 2048, 32> linear2_matrix{pass.weights + 73946176 + layer * 12609536};
-    const PackedRows<8192> linear1_packed{pass.scratch + 4194304};
+    const PackedRows<8192> linear1_packed{pass.scratch + 4194304};  // [src, ff<2048>]
     for_rows(pass, src, [&](int row, uint8_t*) { pack(linear1_packed[row], linear1[row], linear2_matrix); });
 
-    // after_linear2: [src, ff<2048>] -> [src, model<512>]
+    // linear1_packed x linear2_matrix -> after_linear2
     const float* linear2_bias = floats(pass.weights + 78140480 + layer * 12609536);  // [model<512>]
     const Buffer<512> after_linear2{floats(pass.scratch)};  // [src, model<512>]
     matmul<512>(pass, src, linear1_packed, linear2_matrix,
@@ -125,7 +125,7 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       })
     );
 
-    // centred_2, residual: [src, model<512>]
+    // each row -> residual
     const float* norm2_weight = floats(pass.weights + 78142528 + layer * 12609536);  // [model<512>]
     const float* norm2_bias = floats(pass.weights + 78144576 + layer * 12609536);  // [model<512>]
     for_rows(pass, src, [&](int row, uint8_t* own) {
@@ -143,19 +143,20 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
   }
 
   for (size_t layer = 0; layer < 6; ++layer) {
-    // residual_packed_2: [src, model<512>]
-    const Weights<Format::kF32, 512, 64> multihead_attn_in_proj_matrix{pass.weights + 141194304 + layer * 16816128};
-    const PackedRows<2048> residual_packed_2{pass.scratch};
+    // each row -> residual_packed_2
+    const Weights<Format::kF32, 512, 64> multihead_attn_in_proj_merged_matrix{pass.weights + 141194304 +
+        layer * 16816128};
+    const PackedRows<2048> residual_packed_2{pass.scratch};  // [src, model<512>]
     for_rows(pass, src, [&](int row, uint8_t*) {
-      pack(residual_packed_2[row], residual[row], multihead_attn_in_proj_matrix);
+      pack(residual_packed_2[row], residual[row], multihead_attn_in_proj_merged_matrix);
     });
 
-    // keys_2, values_2: [src, model<512>] -> [src, inner<512>]
+    // residual_packed_2 x multihead_attn_in_proj_merged_matrix -> keys_2, values_2
     const float* multihead_attn_in_proj_bias = floats(pass.weights + 143291456 + layer * 16816128);  // [inner<512>]
     const Buffer<512> keys_2{floats(pass.scratch + 1048576)};  // [src, inner<512>]
     const float* multihead_attn_in_proj_bias_2 = floats(pass.weights + 143293504 + layer * 16816128);  // [inner<512>]
     const Buffer<512> values_2{floats(pass.scratch + 2097152)};  // [src, inner<512>]
-    matmul<512>(pass, src, residual_packed_2, multihead_attn_in_proj_matrix,
+    matmul<512>(pass, src, residual_packed_2, multihead_attn_in_proj_merged_matrix,
       outputs<512>([&](int row, auto i, Floats multihead_attn_in_proj_sum) {
         store(keys_2[row], i, multihead_attn_in_proj_sum + load(multihead_attn_in_proj_bias, i));
       }),
@@ -164,10 +165,10 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       })
     );
 
-    // cache_2: [src, heads<8>, head<64>]
+    // each row -> cache_2
     constexpr Cache cache_2_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
-    const KvCache<cache_2_layout> cache_2{pass.state + 12583360 + layer * 2097216};
+    const KvCache<cache_2_layout> cache_2{pass.state + 12583360 + layer * 2097216};  // [src, heads<8>, head<64>]
     for_rows(pass, src, [&](int row, uint8_t*) {
       cache_2.store(pass.position + row, keys_2[row], values_2[row], row + 1 == src.end);
     });
@@ -177,7 +178,7 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
 // One chunk of tokens.
 void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* decoder_input_ids,
     Buffer<32000> logits) {
-  // target_embedding, angles_2, angles_2_sinusoids, residual_2: [tgt, model<512>]
+  // each row -> residual_2
   const Weights<Format::kF32, 512, 2000> target_embedding_matrix{pass.weights + 242091072};
   const float* frequency = floats(pass.weights + 65536064);  // [rotary<256>]
   const Buffer<512> residual_2{floats(pass.scratch + 8388608)};  // [tgt, model<512>]
@@ -197,21 +198,21 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   });
 
   for (size_t layer = 0; layer < 6; ++layer) {
-    // residual_2_packed: [tgt, model<512>]
-    const Weights<Format::kF32, 512, 96> self_attn_in_proj_matrix{pass.weights + 143295552 + layer * 16816128};
-    const PackedRows<2048> residual_2_packed{pass.scratch};
+    // each row -> residual_2_packed
+    const Weights<Format::kF32, 512, 96> self_attn_in_proj_merged_matrix{pass.weights + 143295552 + layer * 16816128};
+    const PackedRows<2048> residual_2_packed{pass.scratch};  // [tgt, model<512>]
     for_rows(pass, rows, [&](int row, uint8_t*) {
-      pack(residual_2_packed[row], residual_2[row], self_attn_in_proj_matrix);
+      pack(residual_2_packed[row], residual_2[row], self_attn_in_proj_merged_matrix);
     });
 
-    // queries_2, keys_3, values_3: [tgt, model<512>] -> [tgt, inner<512>]
+    // residual_2_packed x self_attn_in_proj_merged_matrix -> queries_2, keys_3, values_3
     const float* self_attn_in_proj_bias = floats(pass.weights + 146441280 + layer * 16816128);  // [inner<512>]
     const Buffer<512> queries_2{floats(pass.scratch + 1048576)};  // [tgt, inner<512>]
     const float* self_attn_in_proj_bias_2 = floats(pass.weights + 146443328 + layer * 16816128);  // [inner<512>]
     const Buffer<512> keys_3{floats(pass.scratch + 2097152)};  // [tgt, inner<512>]
     const float* self_attn_in_proj_bias_3 = floats(pass.weights + 146445376 + layer * 16816128);  // [inner<512>]
     const Buffer<512> values_3{floats(pass.scratch + 3145728)};  // [tgt, inner<512>]
-    matmul<512>(pass, rows, residual_2_packed, self_attn_in_proj_matrix,
+    matmul<512>(pass, rows, residual_2_packed, self_attn_in_proj_merged_matrix,
       outputs<512>([&](int row, auto i, Floats self_attn_in_proj_sum) {
         store(queries_2[row], i, self_attn_in_proj_sum + load(self_attn_in_proj_bias, i));
       }),
@@ -223,10 +224,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       })
     );
 
-    // cache_3: [tgt, heads<8>, head<64>]
+    // each row -> cache_3
     constexpr Cache cache_3_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
-    const KvCache<cache_3_layout> cache_3{pass.state + 64 + layer * 2097216};
+    const KvCache<cache_3_layout> cache_3{pass.state + 64 + layer * 2097216};  // [tgt, heads<8>, head<64>]
     for_rows(pass, rows, [&](int row, uint8_t*) {
       cache_3.store(pass.position + row, keys_3[row], values_3[row], row + 1 == rows.end);
     });
@@ -234,20 +235,20 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     // The state is complete: only the rows whose outputs are wanted go on.
     if (layer == 5) rows = wanted;
 
-    // context_2: attention (causal) over [tgt, heads<8>, head<64>] -> [tgt, heads<8>, head<64>]
+    // attention (causal) over cache_3 -> context_2
     const Buffer<512> context_2{floats(pass.scratch)};  // [tgt, heads<8>, head<64>]
     attention<AttentionShape{.heads = 8, .causal = true, .window = 0, .task_queries = 48}>(
         pass, rows, cache_3, {.queries = queries_2[0], .query_stride = 512, .out = context_2[0], .scale = 0.125f,
             .shared = pass.scratch + 2097152});
 
-    // context_2_packed: [tgt, inner<512>]
+    // each row -> context_2_packed
     const Weights<Format::kF32, 512, 32> self_attn_out_proj_matrix{pass.weights + 146447424 + layer * 16816128};
-    const PackedRows<2048> context_2_packed{pass.scratch + 1048576};
+    const PackedRows<2048> context_2_packed{pass.scratch + 1048576};  // [tgt, inner<512>]
     for_rows(pass, rows, [&](int row, uint8_t*) {
       pack(context_2_packed[row], context_2[row], self_attn_out_proj_matrix);
     });
 
-    // after_self_attn_out_proj: [tgt, inner<512>] -> [tgt, model<512>]
+    // context_2_packed x self_attn_out_proj_matrix -> after_self_attn_out_proj
     const float* self_attn_out_proj_bias = floats(pass.weights + 147496000 + layer * 16816128);  // [model<512>]
     const Buffer<512> after_self_attn_out_proj{floats(pass.scratch)};  // [tgt, model<512>]
     matmul<512>(pass, rows, context_2_packed, self_attn_out_proj_matrix,
@@ -257,12 +258,12 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       })
     );
 
-    // centred_3, norm1_2, norm1_2_packed: [tgt, model<512>]
+    // each row -> norm1_2, norm1_2_packed
     const float* norm1_weight_2 = floats(pass.weights + 147498048 + layer * 16816128);  // [model<512>]
     const float* norm1_bias_2 = floats(pass.weights + 147500096 + layer * 16816128);  // [model<512>]
     const Buffer<512> norm1_2{floats(pass.scratch + 1048576)};  // [tgt, model<512>]
-    const Weights<Format::kF32, 512, 32> multihead_attn_in_proj_matrix_2{pass.weights + 147502144 + layer * 16816128};
-    const PackedRows<2048> norm1_2_packed{pass.scratch + 2097152};
+    const Weights<Format::kF32, 512, 32> multihead_attn_in_proj_matrix{pass.weights + 147502144 + layer * 16816128};
+    const PackedRows<2048> norm1_2_packed{pass.scratch + 2097152};  // [tgt, model<512>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_5 = reduce_lanes<Sum, 512>([&](auto i) { return load(after_self_attn_out_proj[row], i); });
       const float mean_3 = sum_5 / 512.0f;
@@ -274,36 +275,36 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
         const Floats product = load(centred_3, i) * inverse_deviation_3 * load(norm1_weight_2, i);
         store(norm1_2[row], i, product + load(norm1_bias_2, i));
       });
-      pack(norm1_2_packed[row], norm1_2[row], multihead_attn_in_proj_matrix_2);
+      pack(norm1_2_packed[row], norm1_2[row], multihead_attn_in_proj_matrix);
     });
 
-    // queries_3: [tgt, model<512>] -> [tgt, inner<512>]
+    // norm1_2_packed x multihead_attn_in_proj_matrix -> queries_3
     const float* multihead_attn_in_proj_bias_3 = floats(pass.weights + 148550720 + layer * 16816128);  // [inner<512>]
     const Buffer<512> queries_3{floats(pass.scratch)};  // [tgt, inner<512>]
-    matmul<512>(pass, rows, norm1_2_packed, multihead_attn_in_proj_matrix_2,
+    matmul<512>(pass, rows, norm1_2_packed, multihead_attn_in_proj_matrix,
       outputs<512>([&](int row, auto i, Floats multihead_attn_in_proj_sum) {
         store(queries_3[row], i, multihead_attn_in_proj_sum + load(multihead_attn_in_proj_bias_3, i));
       })
     );
 
-    // context_3: attention (full) over [src, heads<8>, head<64>] -> [tgt, heads<8>, head<64>]
+    // attention (full) over cache_2 -> context_3
     const Buffer<512> context_3{floats(pass.scratch + 2097152)};  // [tgt, heads<8>, head<64>]
     const Rows src{0, pass.header().lengths[0]};
     constexpr Cache cache_2_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
-    const KvCache<cache_2_layout> cache_2{pass.state + 12583360 + layer * 2097216};
+    const KvCache<cache_2_layout> cache_2{pass.state + 12583360 + layer * 2097216};  // [src, heads<8>, head<64>]
     attention<AttentionShape{.heads = 8, .causal = false, .window = 0, .task_queries = 48}>(
         pass, rows, cache_2, {.queries = queries_3[0], .query_stride = 512, .out = context_3[0], .scale = 0.125f,
             .key_count = src.end, .shared = pass.scratch + 3145728});
 
-    // context_3_packed: [tgt, inner<512>]
+    // each row -> context_3_packed
     const Weights<Format::kF32, 512, 32> multihead_attn_out_proj_matrix{pass.weights + 148552768 + layer * 16816128};
-    const PackedRows<2048> context_3_packed{pass.scratch};
+    const PackedRows<2048> context_3_packed{pass.scratch};  // [tgt, inner<512>]
     for_rows(pass, rows, [&](int row, uint8_t*) {
       pack(context_3_packed[row], context_3[row], multihead_attn_out_proj_matrix);
     });
 
-    // after_multihead_attn_out_proj: [tgt, inner<512>] -> [tgt, model<512>]
+    // context_3_packed x multihead_attn_out_proj_matrix -> after_multihead_attn_out_proj
     const float* multihead_attn_out_proj_bias = floats(pass.weights + 149601344 + layer * 16816128);  // [model<512>]
     const Buffer<512> after_multihead_attn_out_proj{floats(pass.scratch + 2097152)};  // [tgt, model<512>]
     matmul<512>(pass, rows, context_3_packed, multihead_attn_out_proj_matrix,
@@ -313,12 +314,12 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       })
     );
 
-    // centred_4, norm2, norm2_packed: [tgt, model<512>]
+    // each row -> norm2, norm2_packed
     const float* norm2_weight_2 = floats(pass.weights + 149603392 + layer * 16816128);  // [model<512>]
     const float* norm2_bias_2 = floats(pass.weights + 149605440 + layer * 16816128);  // [model<512>]
     const Buffer<512> norm2{floats(pass.scratch + 9437184)};  // [tgt, model<512>]
     const Weights<Format::kF32, 512, 128> linear1_matrix_2{pass.weights + 149607488 + layer * 16816128};
-    const PackedRows<2048> norm2_packed{pass.scratch + 4194304};
+    const PackedRows<2048> norm2_packed{pass.scratch + 4194304};  // [tgt, model<512>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_7 = reduce_lanes<Sum, 512>([&](auto i) { return load(after_multihead_attn_out_proj[row], i); });
       const float mean_4 = sum_7 / 512.0f;
@@ -333,7 +334,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       pack(norm2_packed[row], norm2[row], linear1_matrix_2);
     });
 
-    // linear1_2: [tgt, model<512>] -> [tgt, ff<2048>]
+    // norm2_packed x linear1_matrix_2 -> linear1_2
     const float* linear1_bias_2 = floats(pass.weights + 153801792 + layer * 16816128);  // [ff<2048>]
     const Buffer<2048> linear1_2{floats(pass.scratch)};  // [tgt, ff<2048>]
     matmul<512>(pass, rows, norm2_packed, linear1_matrix_2,
@@ -342,12 +343,12 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       })
     );
 
-    // linear1_2_packed: [tgt, ff<2048>]
+    // each row -> linear1_2_packed
     const Weights<Format::kF32, 2048, 32> linear2_matrix_2{pass.weights + 153809984 + layer * 16816128};
-    const PackedRows<8192> linear1_2_packed{pass.scratch + 4194304};
+    const PackedRows<8192> linear1_2_packed{pass.scratch + 4194304};  // [tgt, ff<2048>]
     for_rows(pass, rows, [&](int row, uint8_t*) { pack(linear1_2_packed[row], linear1_2[row], linear2_matrix_2); });
 
-    // after_linear2_2: [tgt, ff<2048>] -> [tgt, model<512>]
+    // linear1_2_packed x linear2_matrix_2 -> after_linear2_2
     const float* linear2_bias_2 = floats(pass.weights + 158004288 + layer * 16816128);  // [model<512>]
     const Buffer<512> after_linear2_2{floats(pass.scratch)};  // [tgt, model<512>]
     matmul<512>(pass, rows, linear1_2_packed, linear2_matrix_2,
@@ -356,7 +357,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       })
     );
 
-    // centred_5, residual_2: [tgt, model<512>]
+    // each row -> residual_2
     const float* norm3_weight = floats(pass.weights + 158006336 + layer * 16816128);  // [model<512>]
     const float* norm3_bias = floats(pass.weights + 158008384 + layer * 16816128);  // [model<512>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
@@ -373,12 +374,12 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     });
   }
 
-  // residual_2_packed_2: [tgt, model<512>]
+  // each row -> residual_2_packed_2
   const Weights<Format::kF32, 512, 2000> lm_head_matrix{pass.weights + 307627072};
-  const PackedRows<2048> residual_2_packed_2{pass.scratch};
+  const PackedRows<2048> residual_2_packed_2{pass.scratch};  // [tgt, model<512>]
   for_rows(pass, rows, [&](int row, uint8_t*) { pack(residual_2_packed_2[row], residual_2[row], lm_head_matrix); });
 
-  // logits: [tgt, model<512>] -> [tgt, vocab<32000>]
+  // residual_2_packed_2 x lm_head_matrix -> logits
   const float* lm_head_bias = floats(pass.weights + 373163072);  // [vocab<32000>]
   matmul<512>(pass, rows, residual_2_packed_2, lm_head_matrix,
     outputs<32000>([&](int row, auto i, Floats lm_head_sum) {

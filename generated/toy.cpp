@@ -11,7 +11,7 @@ constexpr tenon_needs kNeeds{0x615b66f94ad480ba, TOY_WEIGHTS_BYTES, TOY_STATE_BY
 
 // One chunk of tokens.
 void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* input_ids, Buffer<6> logits) {
-  // k_ring, v_ring: [slot<11>, heads<1>, head<2>]
+  // each row -> k_ring, v_ring
   const History<2, 11> k_ring{floats(pass.state + 64)};  // [slot<11>, heads<1>, head<2>]
   const History<2, 11> v_ring{floats(pass.state + 192)};  // [slot<11>, heads<1>, head<2>]
   const float* embedding = floats(pass.weights + 64);  // [vocab<6>, model<2>]
@@ -37,7 +37,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   // The state is complete: only the rows whose outputs are wanted go on.
   rows = wanted;
 
-  // scores, weights, context, hidden, by_word, logits: [seq, vocab<6>]
+  // each row -> scores, weights, context, hidden, by_word, logits
   const float* slots = floats(pass.weights + 256);  // [slot<11>]
   const float* w_q = floats(pass.weights + 320);  // [model<2>, model<2>]
   const Buffer<11> scores{floats(pass.scratch)};  // [seq, slot<11>, heads<1>]
@@ -179,22 +179,24 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     raised[5] = attended[0] * up[10] + attended[1] * up[11];
     raised[6] = attended[0] * up[12] + attended[1] * up[13];
     raised[7] = attended[0] * up[14] + attended[1] * up[15];
-    float value[8];  // [seq, ff<8>]
-    value[0] = max(raised[0], 0.0f);
-    value[1] = max(raised[1], 0.0f);
-    value[2] = max(raised[2], 0.0f);
-    value[3] = max(raised[3], 0.0f);
-    value[4] = max(raised[4], 0.0f);
-    value[5] = max(raised[5], 0.0f);
-    value[6] = max(raised[6], 0.0f);
-    value[7] = max(raised[7], 0.0f);
+    float from_raised[8];  // [seq, ff<8>]
+    from_raised[0] = max(raised[0], 0.0f);
+    from_raised[1] = max(raised[1], 0.0f);
+    from_raised[2] = max(raised[2], 0.0f);
+    from_raised[3] = max(raised[3], 0.0f);
+    from_raised[4] = max(raised[4], 0.0f);
+    from_raised[5] = max(raised[5], 0.0f);
+    from_raised[6] = max(raised[6], 0.0f);
+    from_raised[7] = max(raised[7], 0.0f);
     float lowered[2];  // [seq, model<2>]
-    const float partial_20 = value[0] * down[0] + value[1] * down[1] + value[2] * down[2];
-    const float partial_21 = partial_20 + value[3] * down[3] + value[4] * down[4] + value[5] * down[5];
-    lowered[0] = partial_21 + value[6] * down[6] + value[7] * down[7];
-    const float partial_22 = value[0] * down[8] + value[1] * down[9] + value[2] * down[10];
-    const float partial_23 = partial_22 + value[3] * down[11] + value[4] * down[12] + value[5] * down[13];
-    lowered[1] = partial_23 + value[6] * down[14] + value[7] * down[15];
+    const float partial_20 = from_raised[0] * down[0] + from_raised[1] * down[1] + from_raised[2] * down[2];
+    const float partial_21 = partial_20 + from_raised[3] * down[3] + from_raised[4] * down[4];
+    const float partial_22 = partial_21 + from_raised[5] * down[5] + from_raised[6] * down[6];
+    lowered[0] = partial_22 + from_raised[7] * down[7];
+    const float partial_23 = from_raised[0] * down[8] + from_raised[1] * down[9] + from_raised[2] * down[10];
+    const float partial_24 = partial_23 + from_raised[3] * down[11] + from_raised[4] * down[12];
+    const float partial_25 = partial_24 + from_raised[5] * down[13] + from_raised[6] * down[14];
+    lowered[1] = partial_25 + from_raised[7] * down[15];
     hidden[row][0] = attended[0] + (lowered[0] + bias[0]);
     hidden[row][1] = attended[1] + (lowered[1] + bias[1]);
     by_word[row][0] = hidden[row][0] * lm_head[0] + hidden[row][1] * lm_head[1];
@@ -217,7 +219,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   // tap "hidden": [seq, model<2>]
   report(pass, "hidden", 0, rows, 2, 2, hidden[rows.begin]);
 
-  // probabilities: [seq, vocab<6>]
+  // each row -> probabilities
   const Buffer<6> probabilities{floats(pass.scratch + 512)};  // [seq, vocab<6>]
   for (int row = rows.begin; row < rows.end; ++row) {
     const float greater = max(max(max(by_word[row][0], by_word[row][1]), by_word[row][2]), by_word[row][3]);

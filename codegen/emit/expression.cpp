@@ -141,11 +141,14 @@ Expression ExpressionWriter::read(int node, const Element& at) {
   const std::pair key{node, flatten(inlined.shape, at.indices, 0).text()};
   if (kept_.contains(key)) return kept_.at(key);
   std::ptrdiff_t readings = 0;
-  for (const Node& reader : plan_.graph.nodes) readings += std::ranges::count(reader.inputs, node);
+  for (const Node& reader : plan_.graph.nodes) {
+    // Attentions may share a score expression, but each writes it out once.
+    if (reader.op != Op::kAttention) readings += std::ranges::count(reader.inputs, node);
+  }
   const Expression value = compute(node, at);
   const bool trivial =
       locals_.contains(value.text) || (inlined.op != Op::kMap && !value.text.starts_with("load"));
-  if (readings == 1 || trivial) return value;
+  if (readings <= 1 || trivial) return value;
   return kept_[key] = keep(value, inlined.label.empty() ? value.wish : inlined.label);
 }
 

@@ -64,7 +64,8 @@ Names::Names(const Plan& plan) : plan_(plan) {
   for (const int id : graph.ports({Op::kTokens, Op::kInput, Op::kOutput}))
     values_[id] = claim(graph[id].label);
   for (const TokenAxis& axis : plan.axes.all) {
-    axes_.push_back(claim(std::string(axis.axis.name)));
+    axes_.push_back(
+        claim(std::string(axis.axis.name) + (taken_.contains(std::string(axis.axis.name)) ? "_rows" : "")));
     taken_.insert(axes_.back() + "_length");
   }
   for (int index = 0; index < static_cast<int>(plan.weights.entries.size()); ++index) {
@@ -123,9 +124,11 @@ std::string Names::constant_wish(int constant) const {
 std::string Names::matrix_wish(const WeightEntry& entry) const {
   const std::vector<std::string> words = words_of(origin(plan_.graph, entry.parts[0][0]).name);
   const bool merged = entry.parts.size() > 1 || entry.parts[0].size() > 1;
-  return (merged && words.size() > 2 && words.back() == "weight" ? words[words.size() - 3]
-                                                                 : stem(entry.parts[0][0])) +
-         "_matrix";
+  const bool in_module =
+      words.size() > 2 && words.back() == "weight" &&
+      !origin(plan_.graph, entry.parts[0][0]).name.before.ends_with(words[words.size() - 3] + '.');
+  if (merged && in_module) return words[words.size() - 3] + "_matrix";
+  return stem(entry.parts[0][0]) + (merged ? "_merged_matrix" : "_matrix");
 }
 
 std::string Names::sums(int projection) const {
@@ -140,7 +143,7 @@ std::string Names::root_wish(int root) const {
     while (!values_.contains(id) && !plan_.graph[id].inputs.empty()) id = plan_.graph[id].inputs[0];
     return values_.contains(id) ? value(id) : "value";
   };
-  if (node.op == Op::kConcat && !node.label.empty()) return from() + "_" + node.label;
+  if (node.op == Op::kConcat) return from() + "_" + (node.label.empty() ? "joined" : node.label);
   if (!node.label.empty()) return node.label;
   switch (node.op) {
     case Op::kCarry: return "residual";
@@ -153,12 +156,14 @@ std::string Names::root_wish(int root) const {
     case Op::kPrepend: return "sequence";
     case Op::kReduce: return node.attributes.fn == Fn::kMax ? "largest" : "sum";
     case Op::kEmbed: return stem(node.inputs[0]);
-    default: return computed_wish(root);
+    case Op::kAngle: return "angles";
+    case Op::kSlice: return from() + "_part";
+    default: return computed_wish(root).value_or(node.inputs.empty() ? "value" : "from_" + from());
   }
 }
 
 /// An unnamed elementwise value takes the name of the weights that it applies.
-std::string Names::computed_wish(int root) const {
+std::optional<std::string> Names::computed_wish(int root) const {
   const Graph& graph = plan_.graph;
   const std::vector<int> sources = plan_.fusion.sources(graph, root);
   const std::vector<int>& projections = plan_.fusion.projections[root];
@@ -169,7 +174,8 @@ std::string Names::computed_wish(int root) const {
     return (joins ? "after_" : "") + stem(graph[projections[0]].inputs[1]);
   }
   const auto constant = std::ranges::find_if(sources, [&](int id) { return plan_.rates.is_constant(id); });
-  return constant != sources.end() ? stem(*constant) : "value";
+  if (constant == sources.end() || origin(graph, *constant).op != Op::kParameter) return std::nullopt;
+  return stem(*constant);
 }
 
 }  // namespace tenon::codegen

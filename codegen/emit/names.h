@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -33,7 +34,7 @@ class Names {
   [[nodiscard]] std::string constant_wish(int constant) const;
   [[nodiscard]] std::string matrix_wish(const WeightEntry& entry) const;
   [[nodiscard]] std::string root_wish(int root) const;
-  [[nodiscard]] std::string computed_wish(int root) const;
+  [[nodiscard]] std::optional<std::string> computed_wish(int root) const;
 
   const Plan& plan_;
   std::set<std::string> taken_;

@@ -233,7 +233,7 @@ void emit_rows(const Plan& plan, const Names& names, Symbols& symbols, const Ker
       out.line("{}.clear_at_start(pass);", symbols.value(root));
   }
   const std::string rows = symbols.rows(kernel.tokens);
-  const std::string_view row = kernel.tokens.extent == 0 ? "[[maybe_unused]] int row" : "int row";
+  const std::string_view row = kernel.tokens.extent == 0 ? "int" : "int row";
   // Threads would cost a tiny model more than all of its work.
   const bool plain = plan.straight_line && kernel.tokens.extent != 0;
   const auto loop =

@@ -105,8 +105,17 @@ class StageWriter {
                                               symbols_.value(cache), operands);
     if (graph_[node.inputs[2]].op == Op::kScore) return code.line("{});", arguments);
     code.line("{},", arguments);
-    const auto expression = code.block(
-        "[&]([[maybe_unused]] Floats score, [[maybe_unused]] const Pairs& pairs) -> Floats {", "});");
+    const std::vector<int> region = plan_.fusion.region(graph_, node.inputs[2]);
+    const auto uses = [&](auto test) {
+      return std::ranges::any_of(region, [&](int id) { return test(graph_[id]); });
+    };
+    const bool uses_score = uses([](const Node& part) { return part.op == Op::kScore; });
+    const bool uses_pairs = uses([](const Node& part) {
+      return part.op == Op::kPosition || (part.op == Op::kBroadcast && part.attributes.kept != 0);
+    });
+    const auto expression = code.block(fmt::format("[&](Floats{}, const Pairs&{}) -> Floats {{",
+                                                   uses_score ? " score" : "", uses_pairs ? " pairs" : ""),
+                                       "});");
     code.line("return {};", ExpressionWriter(plan_, names_, symbols_, code)
                                 .read(node.inputs[2], {.indices = {Index::variable("pairs.head")}})
                                 .text);
@@ -146,21 +155,21 @@ std::string summarise(const Plan& plan, const Names& names, const Kernel& kernel
   if (kernel.kind == Kind::kTap)
     return fmt::format("tap {}: {}", string_literal(first.label), to_string(first.shape));
 
-  std::vector<std::string> results;
-  for (const int root : kernel.roots) {
-    if (plan.memory.places.at(root).area != Area::kStack || kernel.roots.size() == 1)
-      results.push_back(names.value(root));
+  if (kernel.kind != Kind::kAttention) {
+    std::vector<std::string> results;
+    for (const int root : kernel.roots) {
+      const bool lasts = plan.memory.places.at(root).area < Area::kThread;
+      if (lasts) results.push_back(names.value(root));
+    }
+    if (kernel.kind == Kind::kRows) return fmt::format("each row -> {}", fmt::join(results, ", "));
+    return fmt::format("{} x {} -> {}", names.value(plan.pack_of(kernel)), names.matrix(plan.pack_of(kernel)),
+                       fmt::join(results, ", "));
   }
-  const std::string list = fmt::to_string(fmt::join(results, ", "));
-  const std::string last = to_string(graph[kernel.roots.back()].shape);
-  if (kernel.kind == Kind::kRows) return fmt::format("{}: {}", list, last);
-  if (kernel.kind == Kind::kProduct)
-    return fmt::format("{}: {} -> {}", list, to_string(graph[plan.pack_of(kernel)].shape), last);
   const std::string mask = first.attributes.window > 0 ? fmt::format("window of {}", first.attributes.window)
                            : first.attributes.causal   ? "causal"
                                                        : "full";
-  return fmt::format("{}: attention ({}) over {} -> {}", list, mask, to_string(graph[first.inputs[1]].shape),
-                     last);
+  return fmt::format("attention ({}) over {} -> {}", mask, names.value(first.inputs[1]),
+                     names.value(kernel.roots[0]));
 }
 
 }  // namespace tenon::codegen

@@ -39,8 +39,8 @@ void Symbols::declare_stored(int node, const std::string& name) {
   const Shape& shape = plan_.graph[node].shape;
   switch (plan_.graph[node].op) {
     case Op::kPack:
-      return due_.line("const PackedRows<{}> {}{{{}}};", plan_.weights.of(node).matrix.row_bytes(), name,
-                       address(place));
+      return due_.line("const PackedRows<{}> {}{{{}}};  // {}", plan_.weights.of(node).matrix.row_bytes(),
+                       name, address(place), to_string(shape));
     case Op::kHistory: {
       const int slots = shape.features[0].extent;
       return due_.line("const History<{}, {}> {}{{floats({})}};  // {}", shape.width() / slots, slots, name,
@@ -53,7 +53,8 @@ void Symbols::declare_stored(int node, const std::string& name) {
           ".block_slots = {}, .blocks = {}}};",
           name, cache.narrow, cache.heads, cache.key_width, cache.value_width, cache.block_slots,
           cache.blocks);
-      return due_.line("const KvCache<{0}_layout> {0}{{{1}}};", name, address(place));
+      return due_.line("const KvCache<{0}_layout> {0}{{{1}}};  // {2}", name, address(place),
+                       to_string(shape));
     }
     default:
       return due_.line("const Buffer<{}> {}{{floats({})}};  // {}", shape.width(), name, address(place),

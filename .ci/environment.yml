@@ -1,0 +1,10 @@
+# What CI needs to compare real checkpoints with transformers, and to lint Python.
+name: tenon-ci
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2.13.0
+  - transformers=5.17.0
+  - pip

@@ -1,0 +1,1 @@
+tenon_add_tests(compiler_tests)

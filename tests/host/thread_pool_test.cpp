@@ -1,0 +1,81 @@
+#include "host/thread_pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <latch>
+
+namespace tenon::host {
+namespace {
+
+template <class Body>
+void run(ThreadPool& pool, int tasks, Body body) {
+  pool.parallel_for(
+      tasks,
+      [](void* closure, std::int32_t task, std::int32_t worker) {
+        (*static_cast<Body*>(closure))(task, worker);
+      },
+      &body);
+}
+
+int sleeping_threads() {
+  int count = 0;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string status;
+    std::getline(std::ifstream(thread.path() / "stat"), status);
+    count += status.find(") S ") != std::string::npos ? 1 : 0;
+  }
+  return count;
+}
+
+TEST_CASE("every task runs once, and no worker number is in two tasks at a time") {
+  const int threads = GENERATE(1, 2, 7);
+  ThreadPool pool(threads);
+  std::vector<std::atomic<int>> busy(threads);
+  std::atomic<int> clashes = 0;
+  std::vector<int> runs(40);
+  constexpr int kLoops = 4100;
+  for (int loop = 0; loop < kLoops; ++loop) {
+    run(pool, loop % 41, [&](int task, int worker) {
+      clashes += busy.at(worker)++;
+      ++runs[task];
+      --busy[worker];
+    });
+  }
+  CHECK(clashes == 0);
+  for (int task = 0; task < 40; ++task) CHECK(runs[task] == (40 - task) * (kLoops / 41));
+}
+
+TEST_CASE("idle workers go to sleep, and wake for the next loop") {
+  ThreadPool pool(3);
+  for (int polls = 0; polls < 5000 && sleeping_threads() < 2; ++polls)
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  REQUIRE(sleeping_threads() == 2);
+  // This ends only if three threads are in it at once.
+  std::latch together(3);
+  std::vector<int> workers(3);
+  run(pool, 3, [&](int task, int worker) {
+    together.arrive_and_wait();
+    workers[task] = worker;
+  });
+  CHECK(std::ranges::is_permutation(workers, std::vector{0, 1, 2}));
+}
+
+TEST_CASE("the default number of threads follows the affinity mask") {
+  int threads = 0;
+  std::thread([&] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    if (sched_setaffinity(0, sizeof(one), &one) == 0) threads = available_threads();
+  }).join();
+  CHECK(threads == 1);
+}
+
+}  // namespace
+}  // namespace tenon::host
