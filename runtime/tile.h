@@ -39,7 +39,7 @@ class Tile {
     if constexpr (is_quantised(kFormat)) {
       tile.run_groups(operands);
     } else {
-      tile.run_whole(operands);
+      tile.run_plain(operands);
     }
   }
 
@@ -131,13 +131,19 @@ class Tile {
     }
   }
 
-  TENON_INLINE void run_whole(const Operands& operands) {
-    for_sums([&](int row, int vector) { sums_[row][vector] = 0; });
-    if constexpr (kFormat != Format::kInt16) {
-      if (operands.resume) for_sums([&](int row, int vector) { sums_[row][vector] = load_out(row, vector); });
+  TENON_INLINE void run_plain(const Operands& operands) {
+    // In one long chain of f32 sums, a massive input early on would swallow the small ones after it.
+    constexpr int kChainInputs = kFormat == Format::kBf16 ? 256 : 128;
+    bool resume = operands.resume;
+    for (int left = operands.inputs; left > 0; left -= kChainInputs, resume = true) {
+      for_sums([&](int row, int vector) { sums_[row][vector] = 0; });
+      add_plain_lines(smaller(left, kChainInputs), operands.line_bytes);
+      if (resume) {
+        for_sums([&](int row, int vector) { store_out(row, vector, load_out(row, vector) + as_floats(sums_[row][vector])); });
+      } else {
+        for_sums([&](int row, int vector) { store_out(row, vector, as_floats(sums_[row][vector])); });
+      }
     }
-    add_plain_lines(operands.inputs, operands.line_bytes);
-    for_sums([&](int row, int vector) { store_out(row, vector, as_floats(sums_[row][vector])); });
   }
 
   TENON_INLINE void run_groups(const Operands& operands) {
