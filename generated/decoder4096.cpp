@@ -11,16 +11,16 @@ constexpr tenon_needs kNeeds{0x61069028c713166d, DECODER4096_WEIGHTS_BYTES, DECO
 
 // One chunk of tokens.
 void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* input_ids, Buffer<32000> logits) {
-  // each row -> residual, cosine, sine
+  // each row -> hidden, cosine, sine
   const Weights<Format::kInt4, 4096, 2000> embed_tokens_matrix{pass.weights + 64};
-  const Buffer<4096> residual{floats(pass.scratch + 22544384)};  // [seq, model<4096>]
+  const Buffer<4096> hidden{floats(pass.scratch + 22544384)};  // [seq, model<4096>]
   const float* frequency = floats(pass.weights + 67728448);  // [rotary<64>]
   const Buffer<64> cosine{floats(pass.scratch + 47710208)};  // [seq, rotary<64>]
   const Buffer<64> sine{floats(pass.scratch + 47841280)};  // [seq, rotary<64>]
   for_rows(pass, rows, [&](int row, uint8_t* own) {
     float* embed_tokens = floats(own);  // [seq, model<4096>]
     embed(embed_tokens, embed_tokens_matrix, input_ids[row]);
-    for_lanes<4096>([&](auto i) { store(residual[row], i, load(embed_tokens, i)); });
+    for_lanes<4096>([&](auto i) { store(hidden[row], i, load(embed_tokens, i)); });
     for_lanes<64>([&](auto i) { store(cosine[row], i, cos(angle(pass.position + row, load(frequency, i)))); });
     for_lanes<64>([&](auto i) { store(sine[row], i, sin(angle(pass.position + row, load(frequency, i)))); });
   });
@@ -32,10 +32,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const Weights<Format::kInt4, 4096, 768> self_attn_matrix{pass.weights + 67761472 + layer * 104678400};
     const PackedRows<4224> input_layernorm_packed{pass.scratch + 8388608};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
-      const float sum = reduce_lanes<Sum, 4096>([&](auto i) { return load(residual[row], i); });
+      const float sum = reduce_lanes<Sum, 4096>([&](auto i) { return load(hidden[row], i); });
       const float mean = sum / 4096.0f;
       float* centred = floats(own);  // [seq, model<4096>]
-      for_lanes<4096>([&](auto i) { store(centred, i, load(residual[row], i) - mean); });
+      for_lanes<4096>([&](auto i) { store(centred, i, load(hidden[row], i) - mean); });
       const float sum_2 = reduce_lanes<Sum, 4096>([&](auto i) { return load(centred, i) * load(centred, i); });
       const float inverse_deviation = 1.0f / sqrt(sum_2 / 4096.0f + 1e-05f);
       float* input_layernorm = floats(own + 16384);  // [seq, model<4096>]
@@ -104,7 +104,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const Buffer<4096> after_o_proj{floats(pass.scratch + 30932992)};  // [seq, model<4096>]
     matmul<512>(pass, rows, context_packed, o_proj_matrix,
       outputs<4096>([&](int row, auto i, Floats o_proj_sum) {
-        store(after_o_proj[row], i, load(residual[row], i) + o_proj_sum);
+        store(after_o_proj[row], i, load(hidden[row], i) + o_proj_sum);
       })
     );
 
@@ -143,10 +143,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const PackedRows<11392> gated_packed{pass.scratch + 39321600};  // [seq, ff<11008>]
     for_rows(pass, rows, [&](int row, uint8_t*) { pack(gated_packed[row], gated[row], down_proj_matrix); });
 
-    // gated_packed x down_proj_matrix -> residual
+    // gated_packed x down_proj_matrix -> hidden
     matmul<512>(pass, rows, gated_packed, down_proj_matrix,
       outputs<4096>([&](int row, auto i, Floats down_proj_sum) {
-        store(residual[row], i, load(after_o_proj[row], i) + down_proj_sum);
+        store(hidden[row], i, load(after_o_proj[row], i) + down_proj_sum);
       })
     );
   }
@@ -157,10 +157,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   const Weights<Format::kInt8, 4096, 2000> lm_head_matrix{pass.weights + 3417470272};
   const PackedRows<4224> norm_packed{pass.scratch};  // [seq, model<4096>]
   for_rows(pass, rows, [&](int row, uint8_t* own) {
-    const float sum_5 = reduce_lanes<Sum, 4096>([&](auto i) { return load(residual[row], i); });
+    const float sum_5 = reduce_lanes<Sum, 4096>([&](auto i) { return load(hidden[row], i); });
     const float mean_3 = sum_5 / 4096.0f;
     float* centred_3 = floats(own);  // [seq, model<4096>]
-    for_lanes<4096>([&](auto i) { store(centred_3, i, load(residual[row], i) - mean_3); });
+    for_lanes<4096>([&](auto i) { store(centred_3, i, load(hidden[row], i) - mean_3); });
     const float sum_6 = reduce_lanes<Sum, 4096>([&](auto i) { return load(centred_3, i) * load(centred_3, i); });
     const float inverse_deviation_3 = 1.0f / sqrt(sum_6 / 4096.0f + 1e-05f);
     float* norm = floats(own + 16384);  // [seq, model<4096>]

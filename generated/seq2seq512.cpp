@@ -11,11 +11,11 @@ constexpr tenon_needs kNeeds{0xe73e2f2cbaf3f3a5, SEQ2SEQ512_WEIGHTS_BYTES, SEQ2S
 
 // Whole inputs.
 void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
-  // each row -> residual
+  // each row -> memory
   const Rows src{0, pass.header().lengths[0]};
   const Weights<Format::kF32, 512, 2000> source_embedding_matrix{pass.weights + 64};
   const float* frequency = floats(pass.weights + 65536064);  // [rotary<256>]
-  const Buffer<512> residual{floats(pass.scratch + 8388608)};  // [src, model<512>]
+  const Buffer<512> memory{floats(pass.scratch + 8388608)};  // [src, model<512>]
   for_rows(pass, src, [&](int row, uint8_t* own) {
     float* source_embedding = floats(own);  // [src, model<512>]
     embed(source_embedding, source_embedding_matrix, input_ids[row]);
@@ -26,23 +26,23 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       store<2>(angles_sinusoids, i, sin(load(angles, i)));
       store<2>(angles_sinusoids + 1, i, cos(load(angles, i)));
     });
-    for_lanes<512>([&](auto i) { store(residual[row], i, load(source_embedding, i) + load(angles_sinusoids, i)); });
+    for_lanes<512>([&](auto i) { store(memory[row], i, load(source_embedding, i) + load(angles_sinusoids, i)); });
   });
 
   for (size_t layer = 0; layer < 6; ++layer) {
-    // each row -> residual_packed
+    // each row -> memory_packed
     const Weights<Format::kF32, 512, 96> in_proj_merged_matrix{pass.weights + 65537088 + layer * 12609536};
-    const PackedRows<2048> residual_packed{pass.scratch};  // [src, model<512>]
-    for_rows(pass, src, [&](int row, uint8_t*) { pack(residual_packed[row], residual[row], in_proj_merged_matrix); });
+    const PackedRows<2048> memory_packed{pass.scratch};  // [src, model<512>]
+    for_rows(pass, src, [&](int row, uint8_t*) { pack(memory_packed[row], memory[row], in_proj_merged_matrix); });
 
-    // residual_packed x in_proj_merged_matrix -> queries, keys, values
+    // memory_packed x in_proj_merged_matrix -> queries, keys, values
     const float* in_proj_bias = floats(pass.weights + 68682816 + layer * 12609536);  // [inner<512>]
     const Buffer<512> queries{floats(pass.scratch + 2097216)};  // [src, inner<512>]
     const float* in_proj_bias_2 = floats(pass.weights + 68684864 + layer * 12609536);  // [inner<512>]
     const Buffer<512> keys{floats(pass.scratch + 3145792)};  // [src, inner<512>]
     const float* in_proj_bias_3 = floats(pass.weights + 68686912 + layer * 12609536);  // [inner<512>]
     const Buffer<512> values{floats(pass.scratch + 4194368)};  // [src, inner<512>]
-    matmul<512>(pass, src, residual_packed, in_proj_merged_matrix,
+    matmul<512>(pass, src, memory_packed, in_proj_merged_matrix,
       outputs<512>([&](int row, auto i, Floats in_proj_sum) {
         store(queries[row], i, in_proj_sum + load(in_proj_bias, i));
       }),
@@ -78,7 +78,7 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     const Buffer<512> after_out_proj{floats(pass.scratch + 1048576)};  // [src, model<512>]
     matmul<512>(pass, src, context_packed, out_proj_matrix,
       outputs<512>([&](int row, auto i, Floats out_proj_sum) {
-        store(after_out_proj[row], i, load(residual[row], i) + (out_proj_sum + load(out_proj_bias, i)));
+        store(after_out_proj[row], i, load(memory[row], i) + (out_proj_sum + load(out_proj_bias, i)));
       })
     );
 
@@ -125,7 +125,7 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       })
     );
 
-    // each row -> residual
+    // each row -> memory
     const float* norm2_weight = floats(pass.weights + 78142528 + layer * 12609536);  // [model<512>]
     const float* norm2_bias = floats(pass.weights + 78144576 + layer * 12609536);  // [model<512>]
     for_rows(pass, src, [&](int row, uint8_t* own) {
@@ -137,26 +137,26 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
       const float inverse_deviation_2 = 1.0f / sqrt(sum_4 / 512.0f + 1e-05f);
       for_lanes<512>([&](auto i) {
         const Floats product = load(centred_2, i) * inverse_deviation_2 * load(norm2_weight, i);
-        store(residual[row], i, product + load(norm2_bias, i));
+        store(memory[row], i, product + load(norm2_bias, i));
       });
     });
   }
 
   for (size_t layer = 0; layer < 6; ++layer) {
-    // each row -> residual_packed_2
+    // each row -> memory_packed_2
     const Weights<Format::kF32, 512, 64> multihead_attn_in_proj_merged_matrix{pass.weights + 141194304 +
         layer * 16816128};
-    const PackedRows<2048> residual_packed_2{pass.scratch};  // [src, model<512>]
+    const PackedRows<2048> memory_packed_2{pass.scratch};  // [src, model<512>]
     for_rows(pass, src, [&](int row, uint8_t*) {
-      pack(residual_packed_2[row], residual[row], multihead_attn_in_proj_merged_matrix);
+      pack(memory_packed_2[row], memory[row], multihead_attn_in_proj_merged_matrix);
     });
 
-    // residual_packed_2 x multihead_attn_in_proj_merged_matrix -> keys_2, values_2
+    // memory_packed_2 x multihead_attn_in_proj_merged_matrix -> keys_2, values_2
     const float* multihead_attn_in_proj_bias = floats(pass.weights + 143291456 + layer * 16816128);  // [inner<512>]
     const Buffer<512> keys_2{floats(pass.scratch + 1048576)};  // [src, inner<512>]
     const float* multihead_attn_in_proj_bias_2 = floats(pass.weights + 143293504 + layer * 16816128);  // [inner<512>]
     const Buffer<512> values_2{floats(pass.scratch + 2097152)};  // [src, inner<512>]
-    matmul<512>(pass, src, residual_packed_2, multihead_attn_in_proj_merged_matrix,
+    matmul<512>(pass, src, memory_packed_2, multihead_attn_in_proj_merged_matrix,
       outputs<512>([&](int row, auto i, Floats multihead_attn_in_proj_sum) {
         store(keys_2[row], i, multihead_attn_in_proj_sum + load(multihead_attn_in_proj_bias, i));
       }),
@@ -178,10 +178,10 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
 // One chunk of tokens.
 void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* decoder_input_ids,
     Buffer<32000> logits) {
-  // each row -> residual_2
+  // each row -> states
   const Weights<Format::kF32, 512, 2000> target_embedding_matrix{pass.weights + 242091072};
   const float* frequency = floats(pass.weights + 65536064);  // [rotary<256>]
-  const Buffer<512> residual_2{floats(pass.scratch + 8388608)};  // [tgt, model<512>]
+  const Buffer<512> states{floats(pass.scratch + 8388608)};  // [tgt, model<512>]
   for_rows(pass, rows, [&](int row, uint8_t* own) {
     float* target_embedding = floats(own);  // [tgt, model<512>]
     embed(target_embedding, target_embedding_matrix, decoder_input_ids[row]);
@@ -192,27 +192,25 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       store<2>(angles_2_sinusoids, i, sin(load(angles_2, i)));
       store<2>(angles_2_sinusoids + 1, i, cos(load(angles_2, i)));
     });
-    for_lanes<512>([&](auto i) {
-      store(residual_2[row], i, load(target_embedding, i) + load(angles_2_sinusoids, i));
-    });
+    for_lanes<512>([&](auto i) { store(states[row], i, load(target_embedding, i) + load(angles_2_sinusoids, i)); });
   });
 
   for (size_t layer = 0; layer < 6; ++layer) {
-    // each row -> residual_2_packed
+    // each row -> states_packed
     const Weights<Format::kF32, 512, 96> self_attn_in_proj_merged_matrix{pass.weights + 143295552 + layer * 16816128};
-    const PackedRows<2048> residual_2_packed{pass.scratch};  // [tgt, model<512>]
+    const PackedRows<2048> states_packed{pass.scratch};  // [tgt, model<512>]
     for_rows(pass, rows, [&](int row, uint8_t*) {
-      pack(residual_2_packed[row], residual_2[row], self_attn_in_proj_merged_matrix);
+      pack(states_packed[row], states[row], self_attn_in_proj_merged_matrix);
     });
 
-    // residual_2_packed x self_attn_in_proj_merged_matrix -> queries_2, keys_3, values_3
+    // states_packed x self_attn_in_proj_merged_matrix -> queries_2, keys_3, values_3
     const float* self_attn_in_proj_bias = floats(pass.weights + 146441280 + layer * 16816128);  // [inner<512>]
     const Buffer<512> queries_2{floats(pass.scratch + 1048576)};  // [tgt, inner<512>]
     const float* self_attn_in_proj_bias_2 = floats(pass.weights + 146443328 + layer * 16816128);  // [inner<512>]
     const Buffer<512> keys_3{floats(pass.scratch + 2097152)};  // [tgt, inner<512>]
     const float* self_attn_in_proj_bias_3 = floats(pass.weights + 146445376 + layer * 16816128);  // [inner<512>]
     const Buffer<512> values_3{floats(pass.scratch + 3145728)};  // [tgt, inner<512>]
-    matmul<512>(pass, rows, residual_2_packed, self_attn_in_proj_merged_matrix,
+    matmul<512>(pass, rows, states_packed, self_attn_in_proj_merged_matrix,
       outputs<512>([&](int row, auto i, Floats self_attn_in_proj_sum) {
         store(queries_2[row], i, self_attn_in_proj_sum + load(self_attn_in_proj_bias, i));
       }),
@@ -254,7 +252,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     matmul<512>(pass, rows, context_2_packed, self_attn_out_proj_matrix,
       outputs<512>([&](int row, auto i, Floats self_attn_out_proj_sum) {
         const Floats partial = self_attn_out_proj_sum + load(self_attn_out_proj_bias, i);
-        store(after_self_attn_out_proj[row], i, load(residual_2[row], i) + partial);
+        store(after_self_attn_out_proj[row], i, load(states[row], i) + partial);
       })
     );
 
@@ -357,7 +355,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       })
     );
 
-    // each row -> residual_2
+    // each row -> states
     const float* norm3_weight = floats(pass.weights + 158006336 + layer * 16816128);  // [model<512>]
     const float* norm3_bias = floats(pass.weights + 158008384 + layer * 16816128);  // [model<512>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
@@ -369,19 +367,19 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
       const float inverse_deviation_5 = 1.0f / sqrt(sum_10 / 512.0f + 1e-05f);
       for_lanes<512>([&](auto i) {
         const Floats product = load(centred_5, i) * inverse_deviation_5 * load(norm3_weight, i);
-        store(residual_2[row], i, product + load(norm3_bias, i));
+        store(states[row], i, product + load(norm3_bias, i));
       });
     });
   }
 
-  // each row -> residual_2_packed_2
+  // each row -> states_packed_2
   const Weights<Format::kF32, 512, 2000> lm_head_matrix{pass.weights + 307627072};
-  const PackedRows<2048> residual_2_packed_2{pass.scratch};  // [tgt, model<512>]
-  for_rows(pass, rows, [&](int row, uint8_t*) { pack(residual_2_packed_2[row], residual_2[row], lm_head_matrix); });
+  const PackedRows<2048> states_packed_2{pass.scratch};  // [tgt, model<512>]
+  for_rows(pass, rows, [&](int row, uint8_t*) { pack(states_packed_2[row], states[row], lm_head_matrix); });
 
-  // residual_2_packed_2 x lm_head_matrix -> logits
+  // states_packed_2 x lm_head_matrix -> logits
   const float* lm_head_bias = floats(pass.weights + 373163072);  // [vocab<32000>]
-  matmul<512>(pass, rows, residual_2_packed_2, lm_head_matrix,
+  matmul<512>(pass, rows, states_packed_2, lm_head_matrix,
     outputs<32000>([&](int row, auto i, Floats lm_head_sum) {
       store(logits[row], i, lm_head_sum + load(lm_head_bias, i));
     })

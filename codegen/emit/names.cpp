@@ -55,6 +55,14 @@ const Node& origin(const Graph& graph, int id) {
   return node;
 }
 
+/// One buffer holds a loop's value before, during and after it.
+std::string carry_wish(const Graph& graph, int carry) {
+  const Node& repeat = *std::ranges::find_if(
+      graph.nodes, [&](const Node& node) { return node.op == Op::kRepeat && node.inputs[0] == carry; });
+  const std::string& label = repeat.label.empty() ? graph[repeat.inputs[1]].label : repeat.label;
+  return label.empty() ? "residual" : label;
+}
+
 }  // namespace
 
 bool is_reserved(const std::string& name) { return is_listed(kReserved, name); }
@@ -146,7 +154,7 @@ std::string Names::root_wish(int root) const {
   if (node.op == Op::kConcat) return from() + "_" + (node.label.empty() ? "joined" : node.label);
   if (!node.label.empty()) return node.label;
   switch (node.op) {
-    case Op::kCarry: return "residual";
+    case Op::kCarry: return carry_wish(plan_.graph, root);
     case Op::kAttention: return "context";
     case Op::kCache: return "cache";
     case Op::kHistory: return from() + "_ring";

@@ -72,15 +72,15 @@ double draw_step(Svg& svg, const StepReport& step, std::ptrdiff_t number, double
   const double height = (kLine * static_cast<double>(shown.size() + step.notes.size())) + 8;
   svg.rect(left, top, right - left, height, fmt::format(R"(class="{}" rx="5")", step.kind));
   double y = top + kLine;
-  svg.text(left + 8, y, fmt::format("{} {}", number, step.kind), R"(class="faint small")");
+  svg.text(left + 8, y, fmt::format("{}. {}", number, step.kind), R"(class="faint small")");
   for (const ValueReport* value : shown) {
-    svg.text(left + 78, y, value->name, R"(class="bold")");
+    svg.text(left + 82, y, value->name, R"(class="bold")");
     svg.text(right - 100, y, value->shape, R"(text-anchor="end")");
     svg.text(right - 90, y, value->home, R"(class="faint small")");
     y += kLine;
   }
   for (const std::string& note : step.notes)
-    svg.text(left + 78, std::exchange(y, y + kLine), note, R"(class="faint small")");
+    svg.text(left + 82, std::exchange(y, y + kLine), note, R"(class="faint small")");
   return height;
 }
 

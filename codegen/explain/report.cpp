@@ -103,7 +103,6 @@ class Explainer {
     const Place& place = plan_.memory.places.at(root);
     ValueReport report{names_.value(root), extents(node.shape), to_string(node.shape), home_of(place.area),
                        place};
-    if (node.op == Op::kRepeat && !node.label.empty()) report.name += fmt::format(" ({})", node.label);
     for (const int id : plan_.fusion.region(graph_, root)) {
       const auto [word, is_view] = mention(graph_, graph_[id]);
       std::vector<std::string>& list = is_view ? report.views : report.fused;

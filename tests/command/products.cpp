@@ -1,0 +1,1 @@
+#include "tests/command/products.h"

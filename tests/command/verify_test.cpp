@@ -1,0 +1,45 @@
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/support.h"
+
+namespace tenon::test {
+namespace {
+
+TEST_CASE("every op agrees with the interpreter, tap by tap") {
+  const std::string chunk = GENERATE("1", "37");
+  const nlohmann::json result =
+      require_tenon({"verify", source_path("tests/command/every_op.cpp"), "--random-weights", "1", "--tokens",
+                     "37", "--chunk", chunk, "--json"})
+          .json();
+  std::vector<std::string> names;
+  for (const nlohmann::json& value : result["values"]) {
+    names.push_back(value["name"]);
+    CHECK(value["error"] <= kExactTolerance);
+  }
+  CHECK(names == std::vector<std::string>{"memory.0", "hidden.0", "hidden.1", "logits"});
+}
+
+TEST_CASE("verify names the first tap that differs from a dump") {
+  const ScratchFolder folder;
+  Tensors dump{{"input_ids", {{1, 3}, {0, 1, 2}}},
+               {"attention", {{1, 3, 2}, {1, 0, .33024, .66976, .75174, .75174}}},
+               {"hidden.0", {{1, 3, 2}, {1, 0, 0, 1, 1, 1}}},
+               {"logits", {{1, 3, 6}, {-1, 2, 0, 1.5, .5, -.5, -1, 0, 2, 1.5, .5, -.5, -2, 2, 2, 3, 1, -1}}}};
+  const auto verify = [&] {
+    codegen::write_safetensors(folder / "dump", dump);
+    return run_tenon({"verify", "toy", "--against", folder / "dump", "--json"});
+  };
+  CHECK(verify().exit_code == 0);
+  dump["logits"].values[3] += 0.01F;
+  dump["hidden.0"].values[5] += 0.01F;
+  const Outcome outcome = verify();
+  CHECK(outcome.exit_code == 1);
+  CHECK(outcome.json()["first_difference"] == "hidden.0");
+  dump["hiden.0"] = dump["hidden.0"];
+  CHECK(verify().exit_code == 2);
+}
+
+}  // namespace
+}  // namespace tenon::test
