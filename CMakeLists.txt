@@ -67,6 +67,7 @@ endforeach()
 
 if(TENON_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

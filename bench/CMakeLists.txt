@@ -1,0 +1,16 @@
+set(TENON_BENCH_TARGETS native CACHE STRING "Instruction sets to build a limits_<name> program for")
+
+foreach(target IN LISTS TENON_BENCH_TARGETS)
+  # Peaks are measured under the flags of generated code, which the command writes beside any model.
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  add_custom_command(
+    OUTPUT ${folder}/toy.tenon.flags
+    COMMAND ${CMAKE_COMMAND} -E env TENON_CACHE=${CMAKE_BINARY_DIR}/tenon-cache $<TARGET_FILE:tenon> gen toy
+            --target ${target} --no-weights --for-build-system --output ${folder}
+    DEPENDS tenon
+    COMMENT "Finding the compiler flags of the target ${target}"
+    VERBATIM)
+  add_executable(limits_${target} limits.cpp ${folder}/toy.tenon.flags)
+  target_compile_options(limits_${target} PRIVATE @${folder}/toy.tenon.flags)
+  target_link_libraries(limits_${target} PRIVATE tenon::host)
+endforeach()
