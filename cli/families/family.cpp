@@ -39,6 +39,7 @@ std::string family_source(const FamilyInput& input, const Config& generation) {
   const auto declare = choose(input.config, "model_type", input.config.word("model_type"), families);
   input.config.allow_only("quantization_config", "null", "use the unquantised checkpoint with --precision");
   input.config.allow_only("auto_map", "null", "it names code of the checkpoint's own, which is never run");
+  input.config.allow_only("is_causal", "true");
   const std::vector<int> eos = generation.ids("eos_token_id");
   if (eos.size() > TokenSet().ids.size())
     generation.refuse("eos_token_id", fmt::format("more than {} ids", TokenSet().ids.size()));

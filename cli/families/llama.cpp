@@ -3,7 +3,7 @@
 namespace tenon::cli {
 namespace {
 
-std::string rope_scaling(const Config& rope, int trained_context) {
+std::string rope_scaling(const Config& config, const Config& rope, int trained_context) {
   const char* key = rope.has("rope_type") ? "rope_type" : "type";
   const std::string kind = rope.word(key, "default");
   if (kind == "default") return "";
@@ -12,8 +12,10 @@ std::string rope_scaling(const Config& rope, int trained_context) {
     rope.refuse(key, "which Tenon does not support\n  it supports default, linear, llama3");
   if (rope.positive("high_freq_factor") <= rope.positive("low_freq_factor"))
     rope.refuse("high_freq_factor", "not more than low_freq_factor");
+  // For this key alone, transformers prefers the top level.
+  constexpr const char* kOriginal = "original_max_position_embeddings";
   return fmt::format("{:a}, {}, {:a}, {:a}", rope.positive("factor"),
-                     rope.extent("original_max_position_embeddings", trained_context),
+                     config.extent(kOriginal, rope.extent(kOriginal, trained_context)),
                      rope.positive("low_freq_factor"), rope.positive("high_freq_factor"));
 }
 
@@ -49,7 +51,7 @@ FamilyDeclaration declare_llama(const FamilyInput& input) {
                   head_width, config.extent("intermediate_size"), trained_context,
                   config.positive("rms_norm_eps", 1e-6),
                   rope.positive("rope_theta", config.positive("rope_theta", 10'000)),
-                  rope_scaling(rope, trained_context), input.activation("hidden_act", "silu"),
+                  rope_scaling(config, rope, trained_context), input.activation("hidden_act", "silu"),
                   config.flag("attention_bias", false), config.flag("mlp_bias", false), input.tied(false))};
 }
 

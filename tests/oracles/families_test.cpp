@@ -72,6 +72,12 @@ TEST_CASE("rope_theta and rope_scaling mean what rope_parameters means") {
   CHECK(compare(kLlama, {older.path()}).error() <= kExactTolerance);
 }
 
+TEST_CASE("an original context at the top level wins over that of rope_parameters") {
+  const EditedCheckpoint both(kLlama, R"({"original_max_position_embeddings": 48,
+      "rope_parameters": {"original_max_position_embeddings": 16}})");
+  CHECK(compare(kLlama, {both.path()}).error() <= kExactTolerance);
+}
+
 TEST_CASE("GPT-2 prefers the generic spelling of its extents") {
   const EditedCheckpoint generic(kGpt2, R"({"n_embd": 8, "n_head": 1, "n_layer": 1, "n_positions": 8,
       "hidden_size": 33, "num_attention_heads": 3, "num_hidden_layers": 2, "max_position_embeddings": 70})");
@@ -81,7 +87,7 @@ TEST_CASE("GPT-2 prefers the generic spelling of its extents") {
 // The bound is what rounding to nearest at the same widths costs in PyTorch. Tenon rounds other values (it
 // mixes inputs first), so its error is another draw of that size: half as much again allows for the draw,
 // while one lost bit would double it.
-TEST_CASE("a lower precision costs a Llama no more than plain rounding to it does") {
+TEST_CASE("a lower precision costs a Llama about what plain rounding to it does") {
   const std::string precision = GENERATE("bf16", "int8", "int4");
   CAPTURE(precision);
   const Comparison logits = compare(kLlama, {fixture(kLlama), "--precision", precision});
@@ -109,6 +115,7 @@ TEST_CASE("a config that Tenon cannot honour is refused by the key's name") {
       {kLlama, R"({"quantization_config": {"bits": 4}})", "quantization_config is"},
       {kLlama, R"({"auto_map": {"AutoModel": "custom.Model"}})", "auto_map is"},
       {kGpt2, R"({"scale_attn_by_inverse_layer_idx": true})", "scale_attn_by_inverse_layer_idx is true"},
+      {kLlama, R"({"is_causal": false})", "is_causal is false"},
       {kGpt2, R"({"add_cross_attention": true})", "add_cross_attention is true"},
       {kGpt2, R"({"activation_function": "mish"})", R"(activation_function is "mish")"},
       {kGpt2, R"({"n_head": 2})", "n_head is 2"},

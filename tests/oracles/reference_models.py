@@ -19,9 +19,9 @@ def fnv1a(text: str) -> int:
 
 
 def scramble(x: Words) -> Words:
-    x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)
-    x = (x ^ (x >> 13)) * np.uint32(0xC2B2AE35)
-    return x ^ (x >> 16)
+    x = (x ^ (x >> np.uint32(16))) * np.uint32(0x85EBCA6B)
+    x = (x ^ (x >> np.uint32(13))) * np.uint32(0xC2B2AE35)
+    return x ^ (x >> np.uint32(16))
 
 
 def seeded_weight(name: str, shape: torch.Size, seed: int) -> Tensor:
