@@ -126,9 +126,9 @@ class Int4Grid {
 
   /// `picks` is the word at the start of the group, and `run` counts from there.
   TENON_INLINE Int4Grid(Words picks, int run) {
-    const Words pick = Words(hn::ShiftRightSame(*picks, 4 * run)) & 0xfU;
+    const Words pick = Words(hn::ShiftRightSame(*in_every_byte(picks, run / 2), 4 * (run % 2))) & 0x0f0f0f0fU;
     step_ = look_up(kGridSteps, pick) & 0xffU;
-    base_ = look_up(kGridBases, pick * 0x01010101U);
+    base_ = look_up(kGridBases, pick);
   }
 
   /// The low nibbles of a word are its first four inputs. No byte overflows, so one product scales all four.
@@ -138,6 +138,16 @@ class Int4Grid {
   }
 
  private:
+  static TENON_INLINE Words in_every_byte(Words words, int byte) {
+#if HWY_TARGET == HWY_SCALAR
+    return (hn::GetLane(*words) >> (8 * byte) & 0xff) * 0x01010101U;
+#else
+    const Tag<std::uint8_t> tag;
+    const auto from = hn::Or(hn::And(hn::Iota(tag, 0), hn::Set(tag, 0x0c)), hn::Set(tag, byte));
+    return hn::BitCast(Tag<std::uint32_t>(), hn::TableLookupBytes(hn::BitCast(tag, *words), from));
+#endif
+  }
+
   static TENON_INLINE Words look_up(const std::uint8_t (&table)[kGrids], Words bytes) {
 #if HWY_TARGET == HWY_SCALAR
     return table[hn::GetLane(*bytes) & 0xf] * 0x01010101U;

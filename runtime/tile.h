@@ -34,7 +34,8 @@ template <Format kFormat, int kRows, int kVectors>
 class Tile {
  public:
   /// `first` counts vectors of outputs from the first panel, and is a multiple of kVectors.
-  static HWY_NOINLINE void run(const Operands& operands, int first) {
+  /// g++ keeps the sums in registers only if all is inlined early and no lambda captures another.
+  static HWY_NOINLINE HWY_FLATTEN void run(const Operands& operands, int first) {
     Tile tile(operands, first);
     if constexpr (is_quantised(kFormat)) {
       tile.run_groups(operands);
@@ -139,19 +140,24 @@ class Tile {
       for_sums([&](int row, int vector) { sums_[row][vector] = 0; });
       add_plain_lines(smaller(left, kChainInputs), operands.line_bytes);
       if (resume) {
-        for_sums([&](int row, int vector) { store_out(row, vector, load_out(row, vector) + as_floats(sums_[row][vector])); });
+        for_sums([&](int row, int vector) {
+          store_out(row, vector, load_out(row, vector) + as_floats(sums_[row][vector]));
+        });
       } else {
         for_sums([&](int row, int vector) { store_out(row, vector, as_floats(sums_[row][vector])); });
       }
     }
   }
 
+  TENON_INLINE GroupScale group_of(const std::uint8_t* scales, int row) const {
+    return read<GroupScale>(scales + (row * row_bytes_));
+  }
+
   TENON_INLINE void run_groups(const Operands& operands) {
     if (!operands.resume) for_sums([&](int row, int vector) { store_out(row, vector, 0); });
     const std::uint8_t* scales = operands.scales;
     for (int left = operands.inputs; left > 0; left -= kGroupInputs, scales += sizeof(GroupScale)) {
-      const auto group = [&](int row) { return read<GroupScale>(scales + (row * row_bytes_)); };
-      for_sums([&](int row, int vector) { sums_[row][vector] = group(row).offset; });
+      for_sums([&](int row, int vector) { sums_[row][vector] = group_of(scales, row).offset; });
       if constexpr (kFormat == Format::kInt4) {
         add_int4_lines(smaller(left, kGroupInputs));
       } else {
@@ -159,7 +165,7 @@ class Tile {
       }
       float row_scales[kRows];
       TENON_UNROLL
-      for (int row = 0; row < kRows; ++row) row_scales[row] = group(row).scale;
+      for (int row = 0; row < kRows; ++row) row_scales[row] = group_of(scales, row).scale;
       for_sums([&](int row, int vector) {
         store_out(row, vector,
                   multiply_add(as_floats(sums_[row][vector]), row_scales[row], load_out(row, vector)));
