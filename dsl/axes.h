@@ -61,9 +61,26 @@ concept FeatureAxis = A::is_feature_axis;
 namespace detail {
 
 template <class... A>
+inline constexpr bool kWellFormed = true;
+
+template <class First, class... Rest>
+inline constexpr bool kWellFormed<First, Rest...> =
+    (FeatureAxis<Rest> && ...) && sizeof...(Rest) + (TokenAxis<First> ? 0 : 1) <= ir::kMaxRank;
+
+/// At most one token axis, which comes first, then up to four feature axes.
+template <class... A>
+concept WellFormed = kWellFormed<A...>;
+
+template <class... A>
+concept OnlyFeatures = WellFormed<A...> && (FeatureAxis<A> && ...);
+
+/// No operation gives a tensor that is not well formed, but its type may be named.
+template <class... A>
 constexpr ir::Shape make_shape() {
   ir::Shape shape;
-  (((TokenAxis<A> ? shape.tokens : shape.features[shape.rank++]) = ir::Axis{A::name, A::extent}), ...);
+  if constexpr (WellFormed<A...>) {
+    (((TokenAxis<A> ? shape.tokens : shape.features[shape.rank++]) = ir::Axis{A::name, A::extent}), ...);
+  }
   return shape;
 }
 

@@ -10,79 +10,102 @@ template <class Part, class Whole>
 concept Within = Number<Part> ||
                  (AnyTensor<Part> && AnyTensor<Whole> && kept_axes(Part::shape, Whole::shape) != ir::kNone);
 
-/// Whichever of the two has all the other's axes.
 template <class A, class B>
-using Wider = std::conditional_t<AnyTensor<A> && Within<B, A>, A, B>;
+struct Widest : std::conditional<AnyTensor<A> && Within<B, A>, A, B> {};
+
+template <class T, class... Features>
+  requires(!FeatureAxis<T> && OnlyFeatures<Features...>)
+struct Widest<Tensor<T>, Tensor<Features...>> : std::type_identity<Tensor<T, Features...>> {};
+
+template <class T, class... Features>
+  requires(!FeatureAxis<T> && OnlyFeatures<Features...>)
+struct Widest<Tensor<Features...>, Tensor<T>> : std::type_identity<Tensor<T, Features...>> {};
+
+/// Whichever of the two has all the other's axes. Tokens alone with features alone give both.
+template <class A, class B>
+using Wider = typename Widest<A, B>::type;
 
 template <class A, class B>
 concept Operands = (AnyTensor<A> && (AnyTensor<B> || Number<B>)) || (Number<A> && AnyTensor<B>);
 
 template <class A, class B>
-concept Combinable = Operands<A, B> && (Mistaken<A> || Mistaken<B> || Within<A, Wider<A, B>>);
+concept Combinable = Mistaken<A> || Mistaken<B> || (Operands<A, B> && Within<A, Wider<A, B>>);
 
 template <class A, class B>
-concept Clashing = Operands<A, B> && !Combinable<A, B>;
+concept Clashing = (std::is_base_of_v<Handle, A> || std::is_base_of_v<Handle, B>) && !Combinable<A, B>;
 
 template <class Whole, class Part>
-constexpr Handle widen(Builder* builder, Part part) {
+constexpr Handle widen(const Origin& near, const Part& part) {
   if constexpr (Number<Part>) {
-    return leaf<Tensor<>>(builder,
-                          {.op = ir::Op::kLiteral, .attributes = {.value = static_cast<double>(part)}});
+    return leaf<Tensor<>>(near, {.op = ir::Op::kLiteral, .attributes = {.value = static_cast<double>(part)}});
   } else if constexpr (std::is_same_v<Part, Whole>) {
     return part;
   } else {
-    return apply<Whole>(ir::Op::kBroadcast, {.kept = kept_axes(Part::shape, Whole::shape)}, part);
+    constexpr int kKept = kept_axes(Part::shape, Whole::shape);
+    return apply<Whole>(ir::Op::kBroadcast, {.kept = kKept}, part);
   }
 }
+
+constexpr Origin origin_of(const Origin& first, const auto&... /*rest*/) { return first; }
+constexpr Origin origin_of(Number auto /*first*/, const auto&... rest) { return origin_of(rest...); }
 
 template <class Result, class... X>
-constexpr auto map(ir::Fn fn, X... operands) {
+constexpr auto map(ir::Fn fn, const X&... operands) {
   if constexpr ((Mistaken<X> || ...)) {
     return Mistake{};
+  } else if constexpr ((std::is_same_v<X, Result> && ...)) {
+    return apply<Result>(ir::Op::kMap, {.fn = fn}, operands...);
   } else {
-    Builder* builder = nullptr;
-    const auto find_builder = [&]<class Operand>(Operand operand) {
-      if constexpr (AnyTensor<Operand>) builder = operand.builder;
-    };
-    (find_builder(operands), ...);
-    return apply<Result>(ir::Op::kMap, {.fn = fn}, widen<Result>(builder, operands)...);
+    const Origin near = origin_of(operands...);
+    return apply<Result>(ir::Op::kMap, {.fn = fn}, widen<Result>(near, operands)...);
   }
 }
 
-template <class A, class B>
-constexpr auto combine(ir::Fn fn, A a, B b) {
-  return map<Wider<A, B>>(fn, a, b);
-}
+// clang-format off
+#define TENON_SAME_AXES TENON_RULE("the operands must be tensors or numbers, and one must have all of the other's axes, in order")
+namespace clash {
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto operator+(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto operator-(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto operator*(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto operator/(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto operator<(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto operator>(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto operator<=(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto operator>=(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto min(Left, Right) { return Mistake{}; }
+template <class Left, class Right> requires Clashing<Left, Right> TENON_SAME_AXES
+constexpr auto max(Left, Right) { return Mistake{}; }
+}  // namespace clash
+#undef TENON_SAME_AXES
 
 }  // namespace detail
 
-// clang-format off
-// One line an overload: the compiler quotes the line of a broken rule.
-#define TENON_SAME_AXES TENON_RULE("the operands must have the same axes, or one must have all of the other's, in order")
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake operator+(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake operator-(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake operator*(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake operator/(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake operator<(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake operator>(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake operator<=(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake operator>=(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake min(Left, Right) { return {}; }
-template <class Left, class Right> requires detail::Clashing<Left, Right> TENON_SAME_AXES constexpr Mistake max(Left, Right) { return {}; }
-#undef TENON_SAME_AXES
+// Of an operator that it finds directly, clang first gives a message without the operands' types.
+using detail::clash::operator+, detail::clash::operator-, detail::clash::operator*, detail::clash::operator/,
+      detail::clash::operator<, detail::clash::operator>, detail::clash::operator<=, detail::clash::operator>=,
+      detail::clash::min, detail::clash::max;
 
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator+(A a, B b) { return detail::combine(ir::Fn::kAdd, a, b); }
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator-(A a, B b) { return detail::combine(ir::Fn::kSubtract, a, b); }
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator*(A a, B b) { return detail::combine(ir::Fn::kMultiply, a, b); }
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator/(A a, B b) { return detail::combine(ir::Fn::kDivide, a, b); }
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto min(A a, B b) { return detail::combine(ir::Fn::kMin, a, b); }
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto max(A a, B b) { return detail::combine(ir::Fn::kMax, a, b); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator+(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kAdd, a, b); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator-(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kSubtract, a, b); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator*(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kMultiply, a, b); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator/(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kDivide, a, b); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto min(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kMin, a, b); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto max(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kMax, a, b); }
 
 // Comparisons give 1 or 0.
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator<(A a, B b) { return detail::combine(ir::Fn::kLess, a, b); }
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator>(A a, B b) { return detail::combine(ir::Fn::kLess, b, a); }
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator<=(A a, B b) { return detail::combine(ir::Fn::kLessEqual, a, b); }
-template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator>=(A a, B b) { return detail::combine(ir::Fn::kLessEqual, b, a); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator<(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kLess, a, b); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator>(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kLess, b, a); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator<=(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kLessEqual, a, b); }
+template <class A, class B> requires detail::Combinable<A, B> constexpr auto operator>=(A a, B b) { return detail::map<detail::Wider<A, B>>(ir::Fn::kLessEqual, b, a); }
 
 template <AnyTensor X> constexpr auto operator-(X x) { return detail::map<X>(ir::Fn::kNegate, x); }
 template <AnyTensor X> constexpr auto abs(X x) { return detail::map<X>(ir::Fn::kAbs, x); }
@@ -96,6 +119,16 @@ template <AnyTensor X> constexpr auto sin(X x) { return detail::map<X>(ir::Fn::k
 template <AnyTensor X> constexpr auto cos(X x) { return detail::map<X>(ir::Fn::kCos, x); }
 // clang-format on
 
+template <Number A, Number B>
+constexpr std::common_type_t<A, B> min(A a, B b) {
+  return b < a ? b : a;
+}
+
+template <Number A, Number B>
+constexpr std::common_type_t<A, B> max(A a, B b) {
+  return a < b ? b : a;
+}
+
 /// Rounds to single precision. Constants are computed in double; this makes them match a framework's.
 template <AnyTensor X>
 constexpr auto to_single(X x) {
@@ -103,8 +136,8 @@ constexpr auto to_single(X x) {
 }
 
 /// -> []: a number as a tensor, so that `log`, `sqrt` and the others apply to it.
-constexpr Tensor<> scalar(auto near, double value) {
-  return Tensor<>(detail::widen<Tensor<>>(near.builder, value));
+constexpr Tensor<> scalar(detail::Origin near, double value) {
+  return Tensor<>(detail::widen<Tensor<>>(near, value));
 }
 
 /// `a` where `condition` is not zero, else `b`.
@@ -117,22 +150,24 @@ constexpr Result where(Condition condition, A a, B b) {
 
 template <SoundTensor Condition, Sound A, Sound B,
           class Result = detail::Wider<detail::Wider<Condition, A>, B>>
-TENON_RULE("one of the three operands must have all the axes of the other two, in order") constexpr Mistake
-where(Condition, A, B) {
-  return {};
+TENON_RULE("one of the three operands must have all the axes of the other two, in order")
+constexpr auto where(Condition, A, B) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(where)
 
 /// Repeats `x` along the axes that it lacks.
 template <class... Axes, SoundTensor X>
-  requires detail::Within<X, Tensor<Axes...>>
+  requires detail::WellFormed<Axes...> && detail::Within<X, Tensor<Axes...>>
 constexpr Tensor<Axes...> broadcast(X x) {
-  return Tensor<Axes...>(detail::widen<Tensor<Axes...>>(x.builder, x));
+  return Tensor<Axes...>(detail::widen<Tensor<Axes...>>(x, x));
 }
 
-template <class... Target, SoundTensor Input>
-TENON_RULE("the target must have all of the input's axes, in order") constexpr Mistake broadcast(Input) {
-  return {};
+template <class... Target, Sound Input>
+  requires(!detail::WellFormed<Target...> || !detail::Within<Input, Tensor<Target...>> || Number<Input>)
+TENON_RULE("the target must have all of the input's axes, in order: tokens first, then at most four feature axes")
+constexpr auto broadcast(Input) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(broadcast)
 

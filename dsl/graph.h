@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 #include <string_view>
+
+#include "dsl/rule.h"
 
 namespace tenon {
 
@@ -14,9 +16,20 @@ enum class Precision : std::uint8_t { exact, bf16, int8, int4 };
 /// A few token ids.
 struct TokenSet {
   constexpr TokenSet() = default;
-  constexpr TokenSet(std::initializer_list<int> tokens) {
-    for (const int token : tokens) ids[count++] = token;
-  }
+
+  // NOLINTBEGIN(google-explicit-constructor): it is written as a list in braces.
+  template <std::integral... Ids>
+    requires(sizeof...(Ids) <= 8)
+  constexpr TokenSet(Ids... tokens) : ids{static_cast<int>(tokens)...}, count(sizeof...(Ids)) {}
+
+  template <std::integral... Ids>
+    requires(sizeof...(Ids) > 8)
+  // clang-format off
+  TENON_RULE("`eos` and `suppress` hold at most 8 ids each")
+  constexpr TokenSet(Ids...) {}
+  // clang-format on
+  // NOLINTEND(google-explicit-constructor)
+
   [[nodiscard]] constexpr std::span<const int> span() const { return {ids.data(), count}; }
 
   std::array<int, 8> ids{};
@@ -170,8 +183,9 @@ struct Path {
   int index = 0;
   int stride = 0;
   int loop = kNone;
-  int instances = 1;       ///< Names that it stands for.
-  std::uint64_t hash = 0;  ///< Of the whole name.
+  int instances = 1;            ///< Names that it stands for.
+  std::uint64_t hash = 0;       ///< Of the whole name, in the first pass.
+  std::uint64_t hash_step = 0;  ///< What each further pass adds to the hash.
 };
 
 /// A graph of any size. Inputs come before the nodes that use them.

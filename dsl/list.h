@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace tenon::detail {
 
@@ -9,11 +10,18 @@ template <class T>
 class List {
  public:
   constexpr List() = default;
+
+  /// A list in the caller's array, which must have room for all that is pushed.
+  constexpr explicit List(T* storage) : items_(storage), capacity_(SIZE_MAX) {}
+
   List(const List&) = delete;
   List& operator=(const List&) = delete;
-  constexpr ~List() { delete[] items_; }
+  constexpr ~List() {
+    if (capacity_ != SIZE_MAX) delete[] items_;
+  }
 
-  constexpr void push_back(const T& item) {
+  /// Adds an item and gives it to fill in.
+  constexpr T& grow() {
     if (size_ == capacity_) {
       capacity_ = capacity_ == 0 ? 64 : 4 * capacity_;
       T* grown = new T[capacity_];
@@ -21,7 +29,7 @@ class List {
       delete[] items_;
       items_ = grown;
     }
-    items_[size_++] = item;
+    return items_[size_++];
   }
 
   [[nodiscard]] constexpr std::size_t size() const { return size_; }
@@ -33,6 +41,31 @@ class List {
   T* items_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
+};
+
+/// A set of well-mixed numbers, chained in a fixed number of buckets.
+class HashSet {
+ public:
+  /// Returns whether `hash` is new.
+  constexpr bool insert(std::uint64_t hash) {
+    std::size_t& newest = buckets_[hash % kBuckets];
+    for (std::size_t link = newest; link != 0; link = entries_[link - 1].older) {
+      if (entries_[link - 1].hash == hash) return false;
+    }
+    entries_.grow() = {hash, newest};
+    newest = entries_.size();
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t kBuckets = 509;  // A prime near the number of tensors in a large checkpoint.
+
+  struct Entry {
+    std::uint64_t hash;
+    std::size_t older;  ///< Links count from 1.
+  };
+  std::size_t buckets_[kBuckets]{};
+  List<Entry> entries_;
 };
 
 }  // namespace tenon::detail

@@ -15,11 +15,12 @@ concept HasOnce = SoundTensor<X> &&
 template <class A, class X>
 constexpr auto reduce(ir::Fn fn, X x, int line) {
   using Result = typename AxesOf<X>::template without<A>;
+  constexpr int kPlace = TokenAxis<A> ? 0 : place_of<A>(X::shape);
   const ir::Node node{.op = TokenAxis<A> ? ir::Op::kPool : ir::Op::kReduce,
                       .shape = &Result::shape,
                       .line = line,
-                      .attributes = {.fn = fn, .axis = TokenAxis<A> ? 0 : place_of<A>(X::shape)}};
-  return Result(append(x.builder, node, x));
+                      .attributes = {.fn = fn, .axis = kPlace}};
+  return Result(append(x, node, x));
 }
 
 }  // namespace detail
@@ -44,13 +45,27 @@ constexpr auto mean(X x, int line = __builtin_LINE()) {
   }
 }
 
-// clang-format off
-#define TENON_HAS_AXIS TENON_RULE("the input must have the axis to reduce exactly once")
-template <class Axis, SoundTensor Input> requires(!detail::HasOnce<Input, Axis>) TENON_HAS_AXIS constexpr Mistake sum(Input) { return {}; }
-template <class Axis, SoundTensor Input> requires(!detail::HasOnce<Input, Axis>) TENON_HAS_AXIS constexpr Mistake maximum(Input) { return {}; }
-template <class Axis, SoundTensor Input> requires(!detail::HasOnce<Input, Axis>) TENON_HAS_AXIS constexpr Mistake mean(Input) { return {}; }
-#undef TENON_HAS_AXIS
-// clang-format on
+template <class Axis, Sound Input>
+  requires(!detail::HasOnce<Input, Axis>)
+TENON_RULE("the input must have the axis to reduce exactly once")
+constexpr auto sum(Input) {
+  return Mistake{};
+}
+
+template <class Axis, Sound Input>
+  requires(!detail::HasOnce<Input, Axis>)
+TENON_RULE("the input must have the axis to reduce exactly once")
+constexpr auto maximum(Input) {
+  return Mistake{};
+}
+
+template <class Axis, Sound Input>
+  requires(!detail::HasOnce<Input, Axis>)
+TENON_RULE("the input must have the axis to reduce exactly once")
+constexpr auto mean(Input) {
+  return Mistake{};
+}
+
 TENON_ABSORBS_MISTAKES(sum)
 TENON_ABSORBS_MISTAKES(maximum)
 TENON_ABSORBS_MISTAKES(mean)
@@ -63,9 +78,9 @@ constexpr auto contract(X x, Tensor<Out, LastAxis<X>> matrix) {
 }
 
 template <Sound Input, Sound Matrix>
-TENON_RULE("the matrix must be [output axis, last axis of the input]") constexpr Mistake contract(Input,
-                                                                                                  Matrix) {
-  return {};
+TENON_RULE("the matrix must be [output axis, last axis of the input]")
+constexpr auto contract(Input, Matrix) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(contract)
 
@@ -84,9 +99,9 @@ constexpr Tensor<T, Rest...> gather(Tensor<Rows, Rest...> table, Tensor<T> index
 }
 
 template <Sound Table, Sound Index>
-TENON_RULE("the table must have only feature axes, and the index only a token axis") constexpr Mistake gather(
-    Table, Index) {
-  return {};
+TENON_RULE("the table must have only feature axes, and the index only a token axis")
+constexpr auto gather(Table, Index) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(gather)
 

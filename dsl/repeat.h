@@ -1,6 +1,8 @@
 // Layers as a loop: 32 of them cost the same source and compile time as 2.
 #pragma once
 
+#include <utility>
+
 #include "dsl/params.h"
 #include "dsl/scope.h"
 #include "dsl/tensor.h"
@@ -8,44 +10,58 @@
 namespace tenon {
 namespace detail {
 
-// A layer is a function or lambda of (x, weights). The type of `weights` says which parameters it has.
-template <class Layer>
-struct Signature : Signature<decltype(&Layer::operator())> {};
-
-template <class Y, class X, class W>
-struct Signature<Y (*)(X, W)> {
-  using result = Y;
-  using input = std::remove_cvref_t<X>;
-  using weights = std::remove_cvref_t<W>;
+/// A layer's second argument: a scope that turns into whichever parameters the layer asks for.
+struct LayerScope : Scope {
+  template <class Weights>
+  constexpr operator Weights() const {  // NOLINT(google-explicit-constructor)
+    return params<Weights>(*this);
+  }
 };
 
-template <class Lambda, class Y, class X, class W>
-struct Signature<Y (Lambda::*)(X, W) const> : Signature<Y (*)(X, W)> {};
+/// The type of a layer's first argument, or `Given` if it takes any.
+template <class Layer, class Given>
+struct FirstArgument {
+  using type = Given;
+};
 
-template <class Layer, class X>
-concept Preserves =
-    std::is_same_v<typename Signature<Layer>::input, X> &&
-    (std::is_same_v<typename Signature<Layer>::result, X> || Mistaken<typename Signature<Layer>::result>);
+template <class Y, class X, class W, class Given>
+struct FirstArgument<Y (*)(X, W), Given> : std::remove_cvref<X> {};
 
-template <class X, class Layer>
-constexpr X run_layer(Scope p, X x, Layer layer) {
-  return layer(x, params<typename Signature<Layer>::weights>(p));
-}
+template <class Lambda, class Y, class X, class W, class Given>
+struct FirstArgument<Y (Lambda::*)(X, W) const, Given> : std::remove_cvref<X> {};
+
+template <class Layer, class Given>
+  requires requires { &Layer::operator(); }
+struct FirstArgument<Layer, Given> : FirstArgument<decltype(&Layer::operator()), Given> {};
+
+template <class Layer, class Given>
+using Takes = typename FirstArgument<Layer, Given>::type;
+
+template <class Layer, class Given>
+using Returns = decltype(std::declval<Layer>()(Takes<Layer, Given>{}, LayerScope{}));
+
+template <class X, class... Kinds>
+concept AllTake = (std::is_same_v<Takes<Kinds, X>, X> && ...);
+
+template <class X, class Returned>
+inline constexpr bool kAllReturn = false;
+
+template <class X, class... Returned>
+inline constexpr bool kAllReturn<X, Pack<Returned...>> = AllAre<X, Returned...>;
 
 }  // namespace detail
 
-/// Applies `kCount` layers whose parameters are under `p / 0`, `p / 1`, ... Each layer is a function or
-/// lambda
+/// Applies `kCount` layers whose parameters are under `p / 0`, `p / 1`, ... Each is a function or lambda
 /// `(X x, Weights w) -> X`, where `Weights` is a parameter struct or a `Scope`. Several kinds take turns.
 template <int kCount, SoundTensor X, class... Kinds>
-  requires(kCount > 0 && kCount % sizeof...(Kinds) == 0 && (detail::Preserves<Kinds, X> && ...))
-constexpr X layers(Scope p, X x, Kinds... kinds) {
+  requires(kCount > 0 && kCount % sizeof...(Kinds) == 0 && detail::AllTake<X, Kinds...>)
+constexpr auto layers(Scope p, X x, Kinds... kinds) -> detail::IfReturns<X, X, detail::Returns<Kinds, X>...> {
   constexpr int kStride = sizeof...(Kinds);
   constexpr int kPasses = kCount / kStride;
   detail::Builder& builder = *p.builder;
   int index = 0;
   if (builder.in_loop) {  // Graphs hold one level of loops.
-    while (index < kCount) ((x = detail::run_layer(p / index++, x, kinds)), ...);
+    while (index < kCount) ((x = kinds(x, detail::LayerScope{p / index++})), ...);
     return x;
   }
   const ir::Attributes loop{.count = kPasses, .loop = builder.loops++};
@@ -53,26 +69,28 @@ constexpr X layers(Scope p, X x, Kinds... kinds) {
   builder.in_loop = true;
   builder.repeats = kPasses;
   x = carry;
-  ((x = detail::run_layer(
-        p.child({.index = index++, .stride = kStride, .loop = loop.loop, .instances = kPasses}), x, kinds)),
-   ...);
+  const auto next_scope = [&] {
+    return p.child({.index = index++, .stride = kStride, .loop = loop.loop, .instances = kPasses});
+  };
+  ((x = kinds(x, detail::LayerScope{next_scope()})), ...);
   builder.in_loop = false;
   builder.repeats = 1;
   return detail::apply<X>(ir::Op::kRepeat, loop, carry, x);
 }
 
-template <int kCount, SoundTensor Input, class Layer, class Takes = typename detail::Signature<Layer>::input,
-          class Returns = typename detail::Signature<Layer>::result>
-  requires(!detail::Preserves<Layer, Input>)
-TENON_RULE("a layer in a loop must take and return the axes of the loop's input") constexpr Mistake layers(
-    Scope, Input, Layer) {
-  return {};
+template <int kCount, SoundTensor Input, class... Kinds,
+          class Takes = detail::Pack<detail::Takes<Kinds, Input>...>,
+          class Returns = detail::Pack<detail::Returns<Kinds, Input>...>>
+  requires(!detail::AllTake<Input, Kinds...> || !detail::kAllReturn<Input, Returns>)
+TENON_RULE("a layer in a loop must take and return the axes of the loop's input")
+constexpr auto layers(Scope, Input, Kinds...) {
+  return Mistake{};
 }
 
-template <int kCount, SoundTensor Input, class... Kinds>
-TENON_RULE("the count must be a positive multiple of the number of kinds, and each kind must keep the input's axes")
-constexpr Mistake layers(Scope, Input, Kinds...) {
-  return {};
+template <int kCount, Sound Input>
+TENON_RULE("each layer must be a function of (x, weights), and the count a positive multiple of the number of kinds")
+constexpr auto layers(Scope, Input, ...) {
+  return Mistake{};
 }
 
 template <int kCount, Mistaken X, class... Kinds>

@@ -7,27 +7,37 @@ namespace tenon {
 
 /// [.., Whole] -> [.., Outer, Inner].
 template <FeatureAxis Outer, FeatureAxis Inner, HasFeatures X>
-  requires(Outer::extent* Inner::extent == X::shape.last_extent())
+  requires(X::shape.rank < ir::kMaxRank && X::shape.last_extent() == Outer::extent * Inner::extent)
 constexpr auto split(X x) {
   return detail::apply<WithLastAxis<X, Outer, Inner>>(ir::Op::kReshape, {}, x);
 }
 
 template <FeatureAxis Outer, FeatureAxis Inner, HasFeatures Input>
-TENON_RULE("the two extents must multiply to that of the input's last axis") constexpr Mistake split(Input) {
-  return {};
+  requires(Input::shape.last_extent() != Outer::extent * Inner::extent)
+TENON_RULE("the two extents must multiply to that of the input's last axis")
+constexpr auto split(Input) {
+  return Mistake{};
 }
 
 /// [.., Whole] -> [.., Heads, head<Whole / Heads>].
 template <FeatureAxis Heads, HasFeatures X>
-  requires(X::shape.last_extent() % Heads::extent == 0)
+  requires(X::shape.rank < ir::kMaxRank && X::shape.last_extent() % Heads::extent == 0)
 constexpr auto split(X x) {
   return split<Heads, head<X::shape.last_extent() / Heads::extent>>(x);
 }
 
 template <FeatureAxis Heads, HasFeatures Input>
-TENON_RULE("the number of heads must divide the extent of the input's last axis") constexpr Mistake split(
-    Input) {
-  return {};
+  requires(Input::shape.last_extent() % Heads::extent != 0)
+TENON_RULE("the number of heads must divide the extent of the input's last axis")
+constexpr auto split(Input) {
+  return Mistake{};
+}
+
+template <class... Into, Sound Input>
+  requires(!HasFeatures<Input> || Input::shape.rank == ir::kMaxRank)
+TENON_RULE("the input needs a feature axis to split, and the result can have at most four feature axes")
+constexpr auto split(Input) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(split)
 
@@ -40,8 +50,8 @@ constexpr auto merge(X x) {
 
 template <FeatureAxis Merged, SoundTensor Input>
 TENON_RULE("the extents of the input's last two feature axes must multiply to that of the merged axis")
-constexpr Mistake merge(Input) {
-  return {};
+constexpr auto merge(Input) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(merge)
 
@@ -53,8 +63,9 @@ constexpr auto relabel(X x) {
 }
 
 template <FeatureAxis New, SoundTensor Input>
-TENON_RULE("the new axis must have the extent of the input's last axis") constexpr Mistake relabel(Input) {
-  return {};
+TENON_RULE("the new axis must have the extent of the input's last axis")
+constexpr auto relabel(Input) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(relabel)
 
@@ -67,8 +78,9 @@ constexpr auto transpose(X x) {
 }
 
 template <SoundTensor Input>
-TENON_RULE("the input needs two feature axes; tokens always come first") constexpr Mistake transpose(Input) {
-  return {};
+TENON_RULE("the input needs two feature axes; tokens always come first")
+constexpr auto transpose(Input) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(transpose)
 
@@ -80,9 +92,10 @@ constexpr auto slice(X x) {
                                               x);
 }
 
-template <FeatureAxis Part, int kBegin, HasFeatures Input>
-TENON_RULE("the slice must lie inside the input's last axis") constexpr Mistake slice(Input) {
-  return {};
+template <FeatureAxis Part, int kBegin, SoundTensor Input>
+TENON_RULE("the slice must lie inside the input's last axis")
+constexpr auto slice(Input) {
+  return Mistake{};
 }
 
 /// [.., Whole, ..] -> [.., Part, ..], from `kBegin` on.
@@ -96,9 +109,9 @@ constexpr auto slice(X x) {
 }
 
 template <FeatureAxis Part, int kBegin, FeatureAxis Whole, SoundTensor Input>
-TENON_RULE("the input must have the whole axis once, and the slice must lie inside it") constexpr Mistake
-slice(Input) {
-  return {};
+TENON_RULE("the input must have the whole axis once, and the slice must lie inside it")
+constexpr auto slice(Input) {
+  return Mistake{};
 }
 
 template <class Part, int kBegin, class..., Mistaken X>
@@ -114,10 +127,10 @@ constexpr auto concat(A a, B b) {
   return detail::apply<WithLastAxis<A, Whole>>(ir::Op::kConcat, {}, a, b);
 }
 
-template <FeatureAxis Joined, HasFeatures First, HasFeatures Second>
+template <FeatureAxis Joined, SoundTensor First, SoundTensor Second>
 TENON_RULE("the last extents must add up to that of the joined axis, and all other axes must match")
-constexpr Mistake concat(First, Second) {
-  return {};
+constexpr auto concat(First, Second) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(concat)
 

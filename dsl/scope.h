@@ -6,34 +6,41 @@
 namespace tenon {
 
 /// A place in the checkpoint's tree of names: `p / "model.layers" / 3` is `model.layers.3`.
-struct Scope {
-  detail::Builder* builder = nullptr;
+struct Scope : detail::Origin {
   int path = ir::kNone;
 
   /// An empty word stays in place, which serves optional prefixes.
   constexpr Scope operator/(const char* word) const { return *word == '\0' ? *this : child({.word = word}); }
   constexpr Scope operator/(int index) const { return child({.index = index}); }
 
+  /// The hash is a polynomial over the parts between dots, and a number is its own hash. So every spelling of
+  /// a name agrees, and the names of a loop's passes lie at even steps.
   [[nodiscard]] constexpr Scope child(ir::Path step) const {
-    constexpr std::uint64_t kFnvPrime = 0x100000001b3;
-    const auto mix = [&](auto value) {
-      step.hash = (step.hash ^ static_cast<std::uint64_t>(value)) * kFnvPrime;
-    };
+    constexpr std::uint64_t kPartFactor = 0x9e3779b97f4a7c15;
+    constexpr std::uint64_t kLetterFactor = 0x100000001b3;
     step.parent = path;
+    step.hash = 1;
     if (path != ir::kNone) {
-      step.hash = builder->paths[path].hash;
-      step.instances *= builder->paths[path].instances;
+      const ir::Path& parent = builder->paths[path];
+      step.hash = parent.hash;
+      step.hash_step = parent.hash_step;
+      step.instances *= parent.instances;
     }
-    mix('.');
-    if (step.word != nullptr) {
-      for (const char* letter = step.word; *letter != '\0'; ++letter) mix(*letter);
-    } else {
-      int place = 1;
-      while (place <= step.index / 10) place *= 10;
-      for (; place > 0; place /= 10) mix('0' + (step.index / place % 10));
+    std::uint64_t part = step.index;
+    for (const char* letter = step.word != nullptr ? step.word : "";; ++letter) {
+      if (*letter > '9' || (*letter < '0' && *letter != '.' && *letter != '\0')) {
+        part = (part + *letter) * kLetterFactor;
+      } else if (*letter >= '0') {
+        part = (part * 10) + (*letter - '0');
+      } else {
+        step.hash = (step.hash * kPartFactor) + part;
+        step.hash_step = (step.hash_step * kPartFactor) + step.stride;
+        part = 0;
+        if (*letter == '\0') break;
+      }
     }
-    builder->paths.push_back(step);
-    return {builder, static_cast<int>(builder->paths.size()) - 1};
+    builder->paths.grow() = step;
+    return {*this, static_cast<int>(builder->paths.size()) - 1};
   }
 };
 
@@ -44,67 +51,98 @@ struct Tokens : detail::Handle {};
 /// -> [T] ids, which the caller passes under `name`.
 template <TokenAxis T>
 constexpr Tokens<T> tokens(Scope p, const char* name = "input_ids", int line = __builtin_LINE()) {
-  return {detail::leaf<Tensor<T>>(p.builder, {.op = ir::Op::kTokens, .label = name, .line = line})};
+  return {detail::leaf<Tensor<T>>(p, {.op = ir::Op::kTokens, .label = name, .line = line})};
+}
+
+template <class Axis>
+  requires(!TokenAxis<Axis>)
+TENON_RULE("ids lie along a token axis, such as seq<N>")
+constexpr auto tokens(Scope, const char* = "") {
+  return Mistake{};
 }
 
 /// -> [Axes...] floats, which the caller passes under `name`.
 template <class... Axes>
+  requires detail::WellFormed<Axes...>
 constexpr Tensor<Axes...> input(Scope p, const char* name, int line = __builtin_LINE()) {
-  return detail::leaf<Tensor<Axes...>>(p.builder, {.op = ir::Op::kInput, .label = name, .line = line});
+  return detail::leaf<Tensor<Axes...>>(p, {.op = ir::Op::kInput, .label = name, .line = line});
+}
+
+template <class... Axes>
+  requires(!detail::WellFormed<Axes...>)
+TENON_RULE("a token axis comes first, and at most four feature axes follow")
+constexpr auto input(Scope, const char*) {
+  return Mistake{};
 }
 
 /// Returns `x` to the caller under `name`. A declaration with one output can simply return it.
 template <AnyTensor X>
 constexpr void output(Scope p, const char* name, X x, int line = __builtin_LINE()) {
-  p.builder->mistaken = p.builder->mistaken || x.builder == nullptr;
-  detail::append(x.builder, {.op = ir::Op::kOutput, .shape = &X::shape, .label = name, .line = line}, x);
+  if (x.builder == nullptr) (x.rejected ? p.builder->rejected : p.builder->unassigned) = true;
+  p.builder->last_output =
+      detail::append(x, {.op = ir::Op::kOutput, .shape = &X::shape, .label = name, .line = line}, x).id;
 }
 
 /// -> [Axes...], the checkpoint's tensor named by `p`.
-template <FeatureAxis... Axes>
+template <class... Axes>
+  requires detail::OnlyFeatures<Axes...>
 constexpr Tensor<Axes...> parameter(Scope p) {
-  return detail::leaf<Tensor<Axes...>>(p.builder, {.op = ir::Op::kParameter, .path = p.path});
+  return detail::leaf<Tensor<Axes...>>(p, {.op = ir::Op::kParameter, .path = p.path});
 }
 
 /// The same, kept at `precision` whatever the rest of the model uses.
-template <FeatureAxis... Axes>
+template <class... Axes>
+  requires detail::OnlyFeatures<Axes...>
 constexpr Tensor<Axes...> parameter(Scope p, Precision precision) {
-  return detail::leaf<Tensor<Axes...>>(p.builder,
+  return detail::leaf<Tensor<Axes...>>(p,
                                        {.op = ir::Op::kParameter,
                                         .path = p.path,
                                         .attributes = {.overrides_precision = true, .precision = precision}});
 }
 
-/// Lets the checkpoint hold tensors at or under `p` that the model does not read.
-constexpr void unused(Scope p) { detail::leaf<Tensor<>>(p.builder, {.op = ir::Op::kUnused, .path = p.path}); }
-
-/// -> [Axes...], written out in row-major order.
-template <FeatureAxis... Axes, std::size_t kCount>
-  requires(kCount == Tensor<Axes...>::shape.width())
-constexpr Tensor<Axes...> constant(Scope p, const double (&values)[kCount]) {
-  const int begin = static_cast<int>(p.builder->numbers.size());
-  for (const double value : values) p.builder->numbers.push_back(value);
-  return detail::leaf<Tensor<Axes...>>(
-      p.builder, {.op = ir::Op::kConstant, .path = p.path, .attributes = {.begin = begin}});
+template <class... Axes>
+  requires(!detail::OnlyFeatures<Axes...>)
+TENON_RULE("a parameter has no token axis and at most four feature axes; `gather` reads a table by position")
+constexpr auto parameter(Scope, Precision = {}) {
+  return Mistake{};
 }
 
-template <FeatureAxis... Axes, std::size_t kCount>
-  requires(kCount != Tensor<Axes...>::shape.width())
-TENON_RULE("a constant needs exactly one number for each element") constexpr Mistake constant(
-    Scope, const double (&)[kCount]) {
-  return {};
+/// Lets the checkpoint hold tensors at or under `p` that the model does not read.
+constexpr void unused(Scope p) { detail::leaf<Tensor<>>(p, {.op = ir::Op::kUnused, .path = p.path}); }
+
+/// -> [Axes...], written out in row-major order.
+template <class... Axes, std::size_t kCount>
+  requires(detail::OnlyFeatures<Axes...> && kCount == Tensor<Axes...>::shape.width())
+constexpr Tensor<Axes...> constant(Scope p, const double (&values)[kCount]) {
+  const int begin = static_cast<int>(p.builder->numbers.size());
+  for (const double value : values) p.builder->numbers.grow() = value;
+  return detail::leaf<Tensor<Axes...>>(
+      p, {.op = ir::Op::kConstant, .path = p.path, .attributes = {.begin = begin}});
+}
+
+template <class... Axes, std::size_t kCount>
+  requires(!detail::OnlyFeatures<Axes...> || kCount != Tensor<Axes...>::shape.width())
+TENON_RULE("a constant has at most four axes, all of features, and exactly one number for each element")
+constexpr auto constant(Scope, const double (&)[kCount]) {
+  return Mistake{};
 }
 
 /// -> [A]: 0, 1, 2, ... `near` is any tensor or scope of the same model.
 template <FeatureAxis A>
-constexpr Tensor<A> iota(auto near) {
-  return detail::leaf<Tensor<A>>(near.builder, {.op = ir::Op::kIota});
+constexpr Tensor<A> iota(detail::Origin near) {
+  return detail::leaf<Tensor<A>>(near, {.op = ir::Op::kIota});
 }
 
 /// [T, ...] -> [T]: each token's position, from 0.
 template <TokenAxis T, class... Features>
 constexpr Tensor<T> position(Tensor<T, Features...> x) {
-  return detail::leaf<Tensor<T>>(x.builder, {.op = ir::Op::kPosition, .attributes = {.fn = ir::Fn::kToken}});
+  return detail::leaf<Tensor<T>>(x, {.op = ir::Op::kPosition, .attributes = {.fn = ir::Fn::kToken}});
+}
+
+template <Sound Input>
+TENON_RULE("the input must have a token axis")
+constexpr auto position(Input) {
+  return Mistake{};
 }
 
 /// [F] -> [T, F]: position times frequency, in radians. It keeps its accuracy on endless streams.
@@ -112,5 +150,12 @@ template <TokenAxis T, FeatureAxis F>
 constexpr Tensor<T, F> angle(Tensor<F> frequencies) {
   return detail::apply<Tensor<T, F>>(ir::Op::kAngle, {}, frequencies);
 }
+
+template <class Axis, Sound Frequencies>
+TENON_RULE("angles need a token axis, and frequencies along one feature axis")
+constexpr auto angle(Frequencies) {
+  return Mistake{};
+}
+TENON_ABSORBS_MISTAKES(angle)
 
 }  // namespace tenon

@@ -1,8 +1,4 @@
-// Typed handles to the nodes of a graph under construction, and the way that operations report mistakes.
-//
-// Each operation has an overload for operands that fit, and one for each rule that is marked TENON_RULE.
-// Calling the latter is an error at the caller's own line, which prints the operands' types and the rule.
-// It returns a `Mistake`, which every operation absorbs, so that no second error follows.
+// Typed handles to the nodes of a graph under construction.
 #pragma once
 
 #include <type_traits>
@@ -10,8 +6,7 @@
 #include "dsl/axes.h"
 #include "dsl/graph.h"
 #include "dsl/list.h"
-
-#define TENON_RULE(rule) __attribute__((unavailable(rule)))
+#include "dsl/rule.h"
 
 #define TENON_ABSORBS_MISTAKES(operation)             \
   template <class..., class... Operands>              \
@@ -27,20 +22,27 @@ struct Builder {
   List<ir::Node> nodes;
   List<ir::Path> paths;
   List<double> numbers;
+  int last_output = ir::kNone;
   int loops = 0;
   int repeats = 1;  ///< Passes of the loop that is being written.
   bool in_loop = false;
-  bool mistaken = false;  ///< An output follows from a mistake, which has been reported already.
+  bool rejected = false;    ///< An output follows from a mistake.
+  bool unassigned = false;  ///< An output follows from a tensor that has no value.
 };
 
-/// A node of any shape. One that follows from a mistake has no builder.
-struct Handle {
+/// The graph that a tensor or a scope belongs to. A tensor that has no value belongs to none.
+struct Origin {
   Builder* builder = nullptr;
+  bool rejected = false;  ///< It has none because of a mistake, which has been reported already.
+};
+
+/// A node of any shape.
+struct Handle : Origin {
   int id = ir::kNone;
 };
 
 template <class... A>
-inline constexpr bool kHasMistake = (std::is_same_v<A, mistake> || ...);
+inline constexpr bool kHasMistake = std::disjunction_v<std::is_same<A, mistake>...>;
 
 }  // namespace detail
 
@@ -50,18 +52,20 @@ struct Tensor : detail::Handle {
   static constexpr const ir::Shape& shape = detail::kShape<Axes...>;
   static constexpr bool is_mistake = detail::kHasMistake<Axes...>;
 
-  constexpr Tensor() = default;
-  constexpr explicit Tensor(detail::Handle handle) : Handle(handle) {}
+  constexpr Tensor() { rejected = is_mistake; }
+  constexpr explicit Tensor(const detail::Handle& handle) : Handle(handle) {}
 
   // NOLINTBEGIN(google-explicit-constructor): these catch implicit conversions.
-  template <class... Got>
-    requires(!detail::kHasMistake<Axes..., Got...>)
-  TENON_RULE("this value's axes (Got) must be the ones that its place asks for (Axes)") constexpr Tensor(
-      Tensor<Got...>) {}
+  template <class Got, class Wanted = Tensor>
+    requires(!is_mistake && !Got::is_mistake)
+  // clang-format off
+  TENON_MEMBER_RULE("a value must have the axes of the variable, argument or result that it becomes")
+  constexpr Tensor(Got) : Handle{{.rejected = true}} {}
+  // clang-format on
 
   template <class... Got>
     requires detail::kHasMistake<Axes..., Got...>
-  constexpr Tensor(Tensor<Got...> /*absorbed*/) {}
+  constexpr Tensor(Tensor<Got...> /*absorbed*/) : Handle{{.rejected = true}} {}
   // NOLINTEND(google-explicit-constructor)
 };
 
@@ -85,29 +89,43 @@ concept Number = std::is_arithmetic_v<X>;
 
 namespace detail {
 
+// In constant evaluation each call and each copied field costs steps, so this path has few of either.
 template <class... Inputs>
-constexpr Handle append(Builder* builder, ir::Node node, Inputs... inputs) {
-  if (builder == nullptr || ((inputs.builder == nullptr) || ...)) return {};
-  [[maybe_unused]] int place = 0;
-  ((node.inputs[place++] = inputs.id), ...);
+constexpr Handle append(const Origin& near, ir::Node node, const Inputs&... inputs) {
+  Builder* const builder = near.builder;
+  if (builder == nullptr || ((inputs.builder == nullptr) || ...)) {
+    return {{.rejected = (near.rejected || ... || inputs.rejected)}};
+  }
+  if constexpr (sizeof...(inputs) > 0) {
+    const int ids[]{inputs.id..., ir::kNone, ir::kNone, ir::kNone};
+    node.inputs = {ids[0], ids[1], ids[2], ids[3]};
+  }
   node.repeats = builder->repeats;
-  builder->nodes.push_back(node);
-  return {builder, static_cast<int>(builder->nodes.size()) - 1};
+  builder->nodes.grow() = node;
+  return {near, static_cast<int>(builder->nodes.size()) - 1};
 }
 
 /// Appends a node without inputs.
 template <class Result>
-constexpr Result leaf(Builder* builder, ir::Node node) {
+constexpr Result leaf(const Origin& near, ir::Node node) {
   node.shape = &Result::shape;
-  return Result(append(builder, node));
+  return Result(append(near, node));
 }
 
 /// Appends a node that reads `first` and `rest`.
 template <class Result, class... Rest>
-constexpr Result apply(ir::Op op, const ir::Attributes& attributes, Handle first, Rest... rest) {
-  return Result(
-      append(first.builder, {.op = op, .shape = &Result::shape, .attributes = attributes}, first, rest...));
+constexpr Result apply(ir::Op op, const ir::Attributes& attributes, const Handle& first,
+                       const Rest&... rest) {
+  return Result(append(first, {.op = op, .shape = &Result::shape, .attributes = attributes}, first, rest...));
 }
+
+template <class Wanted, class... Returned>
+concept AllAre = ((std::is_same_v<Returned, Wanted> || Mistaken<Returned>) && ...);
+
+/// `Result`, if the user's functions return what is `Wanted`. They are first called in a return type, since a
+/// mistake inside one would come with a long trail of notes if a constraint called it.
+template <class Result, class Wanted, class... Returned>
+using IfReturns = std::enable_if_t<AllAre<Wanted, Returned...>, Result>;
 
 // Axis algebra. The operator is never called: it joins packs inside decltype.
 template <class... A>
@@ -177,7 +195,7 @@ constexpr X named(const char* name, X x) {
 /// Makes `x` observable under `name`. It costs nothing unless the model is generated with taps.
 template <AnyTensor X>
 constexpr X tap(const char* name, X x) {
-  return X(detail::append(x.builder, {.op = ir::Op::kTap, .shape = &X::shape, .label = name}, x));
+  return X(detail::append(x, {.op = ir::Op::kTap, .shape = &X::shape, .label = name}, x));
 }
 
 }  // namespace tenon

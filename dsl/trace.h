@@ -1,101 +1,85 @@
 // Runs a declaration at compile time, checks what types cannot, and freezes the graph into a constant.
 #pragma once
 
+#include <utility>
+
+#include "dsl/budget.h"
 #include "dsl/scope.h"
 #include "dsl/tensor.h"
 
 namespace tenon {
 
-/// Carry a place or a name into a compiler's message.
-template <int kLine>
-struct at_line;
-
 template <std::size_t kSize>
-struct Spelling {
+struct Text {
   char letters[kSize]{};
 };
 
-template <Spelling kName>
-struct called;
+/// Carries a name or a place into a compiler's message.
+template <Text... kPieces>
+struct is;
 
 namespace detail {
 
-enum class Fault : std::uint8_t { kNone, kSameName, kSamePort, kNoOutput, kNotStreamed, kReadsFuture };
+enum class Fault : std::uint8_t { kNone, kSameName, kNoOutput, kUnassigned, kNotStreamed, kReadsFuture };
 
 struct Survey {
   std::size_t nodes = 0;
   std::size_t paths = 0;
   std::size_t numbers = 0;
-  ir::Axis streamed{};
+  int last_output = ir::kNone;
+  bool rejected = true;
   Fault fault = Fault::kNone;
-  int line = 0;
-  char name[128]{};
-  std::size_t name_size = 0;
+  char culprit[128]{};
+  std::size_t culprit_size = 0;
 
   constexpr void spell(std::string_view word) {
     for (const char letter : word) {
-      if (name_size + 1 < sizeof(name)) name[name_size++] = letter;
+      if (culprit_size < sizeof(culprit)) culprit[culprit_size++] = letter;
     }
   }
   constexpr void spell(int number) {
     if (number >= 10) spell(number / 10);
     spell(std::string_view("0123456789").substr(number % 10, 1));
   }
-  constexpr void spell(const Builder& builder, const ir::Path& path) {
+  constexpr void spell_all(auto... parts) { (spell(parts), ...); }
+  constexpr void spell(const Builder& builder, const ir::Path& path, int pass) {
     if (path.parent != ir::kNone) {
-      spell(builder, builder.paths[path.parent]);
+      spell(builder, builder.paths[path.parent], pass);
       spell(".");
     }
-    path.word != nullptr ? spell(path.word) : spell(path.index);
+    path.word != nullptr ? spell(path.word) : spell(path.index + (pass * path.stride));
   }
 };
 
 template <auto kDeclaration, bool kStreams>
 constexpr void run_declaration(Builder& builder) {
-  const Scope root{&builder};
-  if constexpr (std::is_void_v<decltype(kDeclaration(root))>) {
-    kDeclaration(root);
-  } else {
+  const Scope root{{&builder}};
+  if constexpr (AnyTensor<decltype(kDeclaration(root))>) {
     output(root, kStreams ? "logits" : "output", kDeclaration(root), 0);
+  } else {
+    kDeclaration(root);
   }
-}
-
-constexpr bool reads_future(const Builder& builder, const ir::Node& node, ir::Axis streamed) {
-  const auto streams = [&](int input) { return builder.nodes[node.inputs[input]].shape->tokens == streamed; };
-  switch (node.op) {
-    case ir::Op::kAttention: return !node.attributes.causal && streams(1);
-    case ir::Op::kUnfold: return streams(0) && (node.attributes.after > 0 || node.shape->tokens != streamed);
-    case ir::Op::kPool: return streams(0);
-    case ir::Op::kPrepend: return streams(1);
-    default: return false;
-  }
-}
-
-constexpr bool is_input(const ir::Node& node) {
-  return node.op == ir::Op::kTokens || node.op == ir::Op::kInput;
 }
 
 constexpr Fault find_same_names(const Builder& builder, Survey& survey) {
-  List<std::uint64_t> seen;  // Open addressing; a hash is never 0 in practice.
-  while (seen.size() < 2 * builder.paths.size()) seen.push_back(0);
+  HashSet names;
   List<std::string_view> ports;
   for (const ir::Node& node : builder.nodes) {
-    if (node.op == ir::Op::kParameter && node.path != ir::kNone) {
+    if (node.op == ir::Op::kParameter) {
+      if (node.path == ir::kNone) return Fault::kSameName;
       const ir::Path& path = builder.paths[node.path];
-      std::size_t slot = path.hash % seen.size();
-      while (seen[slot] != 0 && seen[slot] != path.hash) slot = (slot + 1) % seen.size();
-      if (seen[slot] != 0) {
-        survey.spell(builder, path);
+      for (int pass = 0; pass < path.instances; ++pass) {
+        if (names.insert(path.hash + (pass * path.hash_step))) continue;
+        survey.spell(builder, path, pass);
         return Fault::kSameName;
       }
-      seen[slot] = path.hash;
-    } else if (is_input(node) || node.op == ir::Op::kOutput) {
+    } else if (node.op == ir::Op::kOutput || node.op == ir::Op::kTokens || node.op == ir::Op::kInput) {
       for (const std::string_view port : ports) {
         if (port != node.label) continue;
         survey.spell(port);
-        return Fault::kSamePort;
+        return Fault::kSameName;
       }
-      ports.push_back(node.label);
+      ports.grow() = node.label;
     }
   }
   return Fault::kNone;
@@ -103,59 +87,111 @@ constexpr Fault find_same_names(const Builder& builder, Survey& survey) {
 
 /// A decoder streams the token axis of its outputs.
 constexpr Fault find_streaming_fault(const Builder& builder, Survey& survey) {
+  const ir::Axis streamed = builder.nodes[survey.last_output].shape->tokens;
+  if (streamed.extent == 0) return Fault::kNotStreamed;
+  const auto streams = [&](int id) { return builder.nodes[id].shape->tokens == streamed; };
+  const auto blame = [&](const char* operation, const ir::Node& node) {
+    survey.spell_all(operation, " over ", streamed.name, "<", streamed.extent, ">, line ", node.line);
+    return Fault::kReadsFuture;
+  };
   bool fed = false;
   for (const ir::Node& node : builder.nodes) {
-    fed = fed || (is_input(node) && node.shape->tokens == survey.streamed);
-    if (node.op == ir::Op::kOutput && node.shape->tokens != survey.streamed) return Fault::kNotStreamed;
-    if (reads_future(builder, node, survey.streamed)) {
-      survey.line = node.line;
-      return Fault::kReadsFuture;
+    switch (node.op) {
+      case ir::Op::kTokens:
+      case ir::Op::kInput: fed = fed || node.shape->tokens == streamed; break;
+      case ir::Op::kOutput:
+        if (node.shape->tokens != streamed) return Fault::kNotStreamed;
+        break;
+      case ir::Op::kAttention:
+        if (!node.attributes.causal && streams(node.inputs[1])) return blame("attention", node);
+        break;
+      case ir::Op::kUnfold:
+        if (streams(node.inputs[0]) && (node.attributes.after > 0 || node.shape->tokens != streamed)) {
+          return blame("window", node);
+        }
+        break;
+      case ir::Op::kPool:
+        if (streams(node.inputs[0])) return blame("pooling", node);
+        break;
+      case ir::Op::kPrepend:
+        if (streams(node.inputs[1])) return blame("prepend", node);
+        break;
+      default: break;
     }
   }
   return fed ? Fault::kNone : Fault::kNotStreamed;
 }
 
 template <auto kDeclaration, bool kStreams>
-inline constexpr Survey kSurvey = [] {
+constexpr Survey take_survey() {
   Builder builder;
   run_declaration<kDeclaration, kStreams>(builder);
-  Survey survey{builder.nodes.size(), builder.paths.size(), builder.numbers.size()};
-  const ir::Node* last_output = nullptr;
-  for (const ir::Node& node : builder.nodes) {
-    if (node.op == ir::Op::kOutput) last_output = &node;
-  }
-  if (builder.mistaken) return survey;
-  survey.fault = last_output == nullptr ? Fault::kNoOutput : find_same_names(builder, survey);
-  if (kStreams && survey.fault == Fault::kNone) {
-    survey.streamed = last_output->shape->tokens;
-    survey.fault =
-        last_output->shape->has_tokens() ? find_streaming_fault(builder, survey) : Fault::kNotStreamed;
-  }
+  if (builder.rejected) return {};
+  if (builder.unassigned) return {.fault = Fault::kUnassigned};
+  if (builder.last_output == ir::kNone) return {.fault = Fault::kNoOutput};
+  Survey survey{builder.nodes.size(), builder.paths.size(), builder.numbers.size(), builder.last_output,
+                false};
+  survey.fault = find_same_names(builder, survey);
+  if (kStreams && survey.fault == Fault::kNone) survey.fault = find_streaming_fault(builder, survey);
   return survey;
-}();
+}
+
+// A declaration that is no constant expression passes quietly here. It fails again in `freeze`, where the
+// compiler explains why, once and at the user's line.
+template <auto kDeclaration, bool kStreams, Survey kTaken = take_survey<kDeclaration, kStreams>()>
+constexpr Survey try_survey(int /*preferred*/) {
+  return kTaken;
+}
 
 template <auto kDeclaration, bool kStreams>
-inline constexpr auto kFaultName = [] {
-  constexpr const Survey& kFound = kSurvey<kDeclaration, kStreams>;
-  Spelling<kFound.name_size + 1> name;
-  for (std::size_t place = 0; place < kFound.name_size; ++place) name.letters[place] = kFound.name[place];
-  return name;
-}();
+constexpr Survey try_survey(...) {
+  return {};
+}
+
+template <auto kDeclaration, bool kStreams>
+inline constexpr Survey kSurvey = try_survey<kDeclaration, kStreams>(0);
 
 template <auto kDeclaration, bool kStreams, Fault kFault>
 concept Finds = kSurvey<kDeclaration, kStreams>.fault == kFault;
+
+// clang cuts a longer string short in its messages.
+inline constexpr std::size_t kPieceSize = 35;
+
+template <const Survey& kFound, std::size_t kBegin>
+constexpr auto piece() {
+  constexpr std::size_t kLeft = kFound.culprit_size - kBegin;
+  Text<(kLeft < kPieceSize ? kLeft : kPieceSize) + 1> text;
+  for (std::size_t place = 0; place + 1 < sizeof(text); ++place)
+    text.letters[place] = kFound.culprit[kBegin + place];
+  return text;
+}
+
+template <const Survey& kFound, std::size_t... kPiece>
+is<piece<kFound, kPiece * kPieceSize>()...> quote(std::index_sequence<kPiece...>);
+
+template <auto kDeclaration, bool kStreams, const Survey& kFound = kSurvey<kDeclaration, kStreams>>
+using Culprit =
+    decltype(quote<kFound>(std::make_index_sequence<(kFound.culprit_size + kPieceSize - 1) / kPieceSize>()));
+
+/// Not constexpr, so that a sound declaration whose survey ran out of steps is an error with this name in it.
+void raise_the_compilers_constexpr_limit();
 
 /// The declaration runs twice: once for the sizes, since no allocation outlives constant evaluation.
 template <auto kDeclaration, bool kStreams>
 constexpr auto freeze(const Settings& settings) {
   constexpr const Survey& kSizes = kSurvey<kDeclaration, kStreams>;
-  Builder builder;
-  run_declaration<kDeclaration, kStreams>(builder);
-  Graph<kSizes.nodes, kSizes.paths, kSizes.numbers> graph{.streamed = kSizes.streamed, .settings = settings};
-  for (std::size_t id = 0; id < kSizes.nodes; ++id) graph.nodes[id] = builder.nodes[id];
-  for (std::size_t id = 0; id < kSizes.paths; ++id) graph.paths[id] = builder.paths[id];
-  for (std::size_t id = 0; id < kSizes.numbers; ++id) graph.numbers[id] = builder.numbers[id];
-  return graph;
+  if constexpr (kSizes.rejected) {
+    Builder builder;
+    run_declaration<kDeclaration, kStreams>(builder);
+    if (!builder.rejected) raise_the_compilers_constexpr_limit();
+    return RejectedGraph{};
+  } else {
+    Graph<kSizes.nodes, kSizes.paths, kSizes.numbers> graph{.settings = settings};
+    Builder builder{List(graph.nodes.data()), List(graph.paths.data()), List(graph.numbers.data())};
+    run_declaration<kDeclaration, kStreams>(builder);
+    if (kStreams) graph.streamed = builder.nodes[kSizes.last_output].shape->tokens;
+    return graph;
+  }
 }
 
 }  // namespace detail
@@ -175,36 +211,60 @@ constexpr auto encoder_of(const Settings& settings = {}) {
   return detail::freeze<kDeclaration, false>(settings);
 }
 
-// clang-format off
-#define TENON_IF(streams, fault, Detail) template <auto kModel, class Culprit = Detail> \
-  requires detail::Finds<kModel, streams, detail::Fault::fault>
-#define TENON_NAME(streams) called<(detail::kFaultName<kModel, streams>)>
-#define TENON_SAME_NAME TENON_RULE("two parameters have this name; to share weights, use one parameter twice")
-#define TENON_SAME_PORT TENON_RULE("two inputs or outputs have this name")
-#define TENON_NO_OUTPUT TENON_RULE("a declaration must return a tensor or call `output`")
-TENON_IF(true, kReadsFuture, at_line<(detail::kSurvey<kModel, true>.line)>)
-TENON_RULE("the operation at that line reads future tokens, so the model cannot be decoded step by step")
-constexpr auto decoder_of(const Settings& = {}) { return detail::freeze<kModel, true>({}); }
-TENON_IF(true, kNotStreamed, void)
+template <auto kModel, class Operation = detail::Culprit<kModel, true>>
+  requires detail::Finds<kModel, true, detail::Fault::kReadsFuture>
+TENON_RULE("this operation reads future tokens, so the model cannot be decoded step by step; make it causal or use `encoder_of`")
+constexpr auto decoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel>
+  requires detail::Finds<kModel, true, detail::Fault::kNotStreamed>
 TENON_RULE("all outputs of a decoder must have the token axis of one of its inputs; otherwise use `encoder_of`")
-constexpr auto decoder_of(const Settings& = {}) { return detail::freeze<kModel, true>({}); }
-TENON_IF(true, kSameName, TENON_NAME(true)) TENON_SAME_NAME
-constexpr auto decoder_of(const Settings& = {}) { return detail::freeze<kModel, true>({}); }
-TENON_IF(true, kSamePort, TENON_NAME(true)) TENON_SAME_PORT
-constexpr auto decoder_of(const Settings& = {}) { return detail::freeze<kModel, true>({}); }
-TENON_IF(true, kNoOutput, void) TENON_NO_OUTPUT
-constexpr auto decoder_of(const Settings& = {}) { return detail::freeze<kModel, true>({}); }
-TENON_IF(false, kSameName, TENON_NAME(false)) TENON_SAME_NAME
-constexpr auto encoder_of(const Settings& = {}) { return detail::freeze<kModel, false>({}); }
-TENON_IF(false, kSamePort, TENON_NAME(false)) TENON_SAME_PORT
-constexpr auto encoder_of(const Settings& = {}) { return detail::freeze<kModel, false>({}); }
-TENON_IF(false, kNoOutput, void) TENON_NO_OUTPUT
-constexpr auto encoder_of(const Settings& = {}) { return detail::freeze<kModel, false>({}); }
-#undef TENON_NO_OUTPUT
-#undef TENON_SAME_PORT
-#undef TENON_SAME_NAME
-#undef TENON_NAME
-#undef TENON_IF
-// clang-format on
+constexpr auto decoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel, class Name = detail::Culprit<kModel, true>>
+  requires detail::Finds<kModel, true, detail::Fault::kSameName>
+TENON_RULE("each parameter, input and output needs a name of its own; to share weights, use one parameter twice")
+constexpr auto decoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel, class Name = detail::Culprit<kModel, false>>
+  requires detail::Finds<kModel, false, detail::Fault::kSameName>
+TENON_RULE("each parameter, input and output needs a name of its own; to share weights, use one parameter twice")
+constexpr auto encoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel>
+  requires detail::Finds<kModel, true, detail::Fault::kNoOutput>
+TENON_RULE("a declaration must return a tensor or call `output`")
+constexpr auto decoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel>
+  requires detail::Finds<kModel, false, detail::Fault::kNoOutput>
+TENON_RULE("a declaration must return a tensor or call `output`")
+constexpr auto encoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel>
+  requires detail::Finds<kModel, true, detail::Fault::kUnassigned>
+TENON_RULE("an output depends on a tensor that was never given a value, such as the bias of a Linear without `with_bias`")
+constexpr auto decoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel>
+  requires detail::Finds<kModel, false, detail::Fault::kUnassigned>
+TENON_RULE("an output depends on a tensor that was never given a value, such as the bias of a Linear without `with_bias`")
+constexpr auto encoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
 
 }  // namespace tenon

@@ -4,7 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <utility>
+
+// An error at the caller's line. clang prints a constructor's template arguments only under `diagnose_if`.
+#ifdef __clang__
+#define TENON_BUFFER_RULE(rule) __attribute__((diagnose_if(noexcept(this), rule, "error")))
+#else
+#define TENON_BUFFER_RULE(rule) __attribute__((unavailable(rule)))
+#endif
 
 namespace tenon {
 namespace detail {
@@ -20,6 +28,9 @@ constexpr bool may_hold_rows(std::size_t width, std::size_t max_rows) {
          (kExtent > 0 && kExtent % width == 0 && kExtent / width <= max_rows);
 }
 
+template <class Range, class T, std::size_t kWidth, std::size_t kMaxRows>
+concept Fits = std::is_constructible_v<std::span<T>, SpanOf<Range>> && may_hold_rows<Range>(kWidth, kMaxRows);
+
 }  // namespace detail
 
 /// A caller's array, std::array, span or vector, seen as up to `kMaxRows` rows of `kWidth` elements.
@@ -30,14 +41,15 @@ class RowsOf {
   // NOLINTBEGIN(google-explicit-constructor, bugprone-forwarding-reference-overload): it converts like a
   // span.
   template <class Range>
-    requires(detail::may_hold_rows<Range>(kWidth, kMaxRows))
+    requires detail::Fits<Range, T, kWidth, kMaxRows>
   constexpr RowsOf(Range&& range) : elements_(range) {}
 
-  template <class Buffer>
-    requires(!detail::may_hold_rows<Buffer>(kWidth, kMaxRows))
-  __attribute__((
-      unavailable("the buffer must hold whole rows of kWidth elements, and at most kMaxRows of "
-                  "them"))) constexpr RowsOf(Buffer&&) {}
+  template <class Buffer, class Wanted = RowsOf>
+    requires(!detail::Fits<Buffer, T, kWidth, kMaxRows> &&
+             !std::is_same_v<std::remove_cvref_t<Buffer>, RowsOf>)
+  TENON_BUFFER_RULE(
+      "a buffer for RowsOf<T, width, most rows> must hold whole rows of that width, with elements of type T")
+  constexpr RowsOf(Buffer&&) {}
   // NOLINTEND(google-explicit-constructor, bugprone-forwarding-reference-overload)
 
   [[nodiscard]] constexpr T* data() const { return elements_.data(); }

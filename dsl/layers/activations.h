@@ -41,6 +41,13 @@ constexpr X softmax(X x) {
   const X growth = named("growth", exp(x - named("peak", maximum<LastAxis<X>>(x))));
   return growth / named("total", sum<LastAxis<X>>(growth));
 }
+
+template <Sound Input>
+  requires(!HasFeatures<Input>)
+TENON_RULE("the input must end in a feature axis; `attention` is the softmax over tokens")
+constexpr auto softmax(Input) {
+  return Mistake{};
+}
 TENON_ABSORBS_MISTAKES(softmax)
 
 }  // namespace tenon

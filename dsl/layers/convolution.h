@@ -20,6 +20,7 @@ struct Conv {
 /// [T, In] -> [T', Out], with T' as `unfold` gives it. `kBefore = kTaps - 1, kAfter = 0` makes it causal.
 template <int kStride, int kBefore, int kAfter = kBefore, TokenAxis T, FeatureAxis In, FeatureAxis Out,
           int kTaps>
+  requires detail::Unfoldable<T, kTaps, kStride, kBefore, kAfter>
 constexpr auto conv1d(Tensor<T, In> x, Conv<In, Out, kTaps> w, int line = __builtin_LINE()) {
   using Patch = part<kTaps * In::extent>;
   const auto patches = unfold<taps<kTaps>, kStride, kBefore, kAfter>(x, line);
@@ -27,9 +28,9 @@ constexpr auto conv1d(Tensor<T, In> x, Conv<In, Out, kTaps> w, int line = __buil
 }
 
 template <int kStride, int kBefore, int kAfter = kBefore, Sound Input, class Weight>
-TENON_RULE("the input must be [tokens, the convolution's input axis]") constexpr Mistake conv1d(Input,
-                                                                                                Weight) {
-  return {};
+TENON_RULE("the input must be [tokens, the convolution's input axis] and, with padding, as long as the taps; the stride must be positive")
+constexpr auto conv1d(Input, Weight) {
+  return Mistake{};
 }
 
 template <int kStride, int kBefore, int kAfter = kBefore, Mistaken X, class Weight>

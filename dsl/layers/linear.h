@@ -60,6 +60,15 @@ struct Embedding {
   constexpr Tensor<T, D> operator()(Tokens<T> ids) const {
     return gather(weight, ids);
   }
+
+  template <Sound Input, class Table = Embedding>
+  TENON_MEMBER_RULE(
+      "an Embedding reads token ids, which `tokens` gives; floats go through `linear` or `gather`")
+  constexpr auto operator()(Input) const {
+    return Mistake{};
+  }
+
+  constexpr Mistake operator()(Mistaken auto /*absorbed*/) const { return {}; }
 };
 
 /// Options are `with_bias`, `transposed` and a `Precision` for this matrix alone.
@@ -85,8 +94,16 @@ struct Linear {
 
   /// The map that gives only the outputs from `kBegin` on: one part of a fused projection.
   template <FeatureAxis Part, int kBegin>
+    requires(kBegin >= 0 && kBegin + Part::extent <= Out::extent)
   [[nodiscard]] constexpr Linear<In, Part, kOptions...> outputs() const {
     return {slice<Part, kBegin, Out>(weight), slice<Part, kBegin>(bias)};
+  }
+
+  template <FeatureAxis Part, int kBegin, class Whole = Out>
+    requires(kBegin<0 || kBegin + Part::extent> Out::extent)
+  TENON_MEMBER_RULE("the part must lie inside the layer's output axis")
+  constexpr auto outputs() const {
+    return Mistake{};
   }
 };
 
@@ -108,17 +125,17 @@ constexpr auto linear(X x, Embedding<Rows, LastAxis<X>, kPrecision...> tied) {
   return contract(x, tied.weight);
 }
 
-template <Sound Input, class Rows, class Width, Precision... kPrecision>
+template <HasFeatures Input, class Rows, class Width, Precision... kPrecision>
   requires(!std::is_same_v<LastAxis<Input>, Width>)
-TENON_RULE("a tied head needs an input whose last axis is the embedding's width") constexpr Mistake linear(
-    Input, Embedding<Rows, Width, kPrecision...>) {
-  return {};
+TENON_RULE("a tied head needs an input whose last axis is the embedding's width")
+constexpr auto linear(Input, Embedding<Rows, Width, kPrecision...>) {
+  return Mistake{};
 }
 
-template <Sound Input, class Weight>
-TENON_RULE("the input's last axis must be the weight's input axis, which is its first") constexpr Mistake
-linear(Input, Weight) {
-  return {};
+template <Sound Input, Sound Weight>
+TENON_RULE("the weight must be a Linear<In, Out> whose In is the input's last axis")
+constexpr auto linear(Input, Weight) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(linear)
 

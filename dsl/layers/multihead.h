@@ -19,7 +19,8 @@ struct MultiheadAttention {
 
 /// [Tq, D], [Tk, D] -> [Tq, D]. For self-attention, `x` is its own `memory`.
 template <TokenAxis Tq, TokenAxis Tk, FeatureAxis D, FeatureAxis Heads, class Masking>
-  requires(D::extent % Heads::extent == 0 && (!Masking::is_causal || std::is_same_v<Tq, Tk>))
+  requires(D::extent % Heads::extent == 0 && detail::ValidMask<Masking> &&
+           (!Masking::is_causal || std::is_same_v<Tq, Tk>))
 constexpr Tensor<Tq, D> multihead_attention(Tensor<Tq, D> x, Tensor<Tk, D> memory,
                                             MultiheadAttention<D, Heads> w, Masking mask,
                                             int line = __builtin_LINE()) {
@@ -29,14 +30,14 @@ constexpr Tensor<Tq, D> multihead_attention(Tensor<Tq, D> x, Tensor<Tk, D> memor
       split<Heads>(named("keys", linear(memory, w.in_proj.template outputs<Inner, D::extent>())));
   const auto values =
       split<Heads>(named("values", linear(memory, w.in_proj.template outputs<Inner, 2 * D::extent>())));
-  const ScoreScale scale{detail::inverse_sqrt(D::extent / Heads::extent)};
+  const ScoreScale scale = detail::kDefaultScale<D::extent / Heads::extent>;
   return linear(merge<Inner>(attention(queries, keys, values, mask, plain_scores, scale, line)), w.out_proj);
 }
 
 template <Sound Input, Sound Memory, class Weights, class Masking>
 TENON_RULE("input and memory must be [tokens, the weights' width], the heads must divide it, and cross-attention takes `full`")
-constexpr Mistake multihead_attention(Input, Memory, Weights, Masking) {
-  return {};
+constexpr auto multihead_attention(Input, Memory, Weights, Masking) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(multihead_attention)
 

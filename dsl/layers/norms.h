@@ -40,16 +40,16 @@ constexpr X layer_norm(X x, GainAndBias<LastAxis<X>> w, double epsilon = 1e-5) {
          w.bias;
 }
 
-template <Sound Input, class Weight>
-TENON_RULE("the weight must be a Gain over the input's last axis") constexpr Mistake rms_norm(Input, Weight,
-                                                                                              double = 0) {
-  return {};
+template <Sound Input, Sound Weight>
+TENON_RULE("the weight must be a Gain over the input's last axis")
+constexpr auto rms_norm(Input, Weight, double = 0) {
+  return Mistake{};
 }
 
-template <Sound Input, class Weight>
-TENON_RULE("the weight must be a GainAndBias over the input's last axis") constexpr Mistake layer_norm(
-    Input, Weight, double = 0) {
-  return {};
+template <Sound Input, Sound Weight>
+TENON_RULE("the weight must be a GainAndBias over the input's last axis")
+constexpr auto layer_norm(Input, Weight, double = 0) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(rms_norm)
 TENON_ABSORBS_MISTAKES(layer_norm)

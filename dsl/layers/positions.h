@@ -13,7 +13,7 @@ namespace tenon {
 
 /// -> [F]: base^(-i / F), rounded as PyTorch rounds it, since an angle multiplies that error by its position.
 template <FeatureAxis F>
-constexpr Tensor<F> geometric_frequencies(auto near, double base) {
+constexpr Tensor<F> geometric_frequencies(detail::Origin near, double base) {
   const auto exponent = to_single(iota<F>(near) / F::extent);
   return named("frequency", to_single(1 / to_single(exp(exponent * log(scalar(near, base))))));
 }
@@ -69,12 +69,20 @@ constexpr X interleaved_rope(X x, Frequencies frequencies) {
                                                   detail::rotary_angles(x, frequencies)));
 }
 
-// clang-format off
-#define TENON_EVEN TENON_RULE("the input needs tokens and an even last extent E; frequencies are a base or a Tensor<rotary<E / 2>>")
-template <Sound Input, Sound Frequencies> requires(!detail::Rotatable<Input, Frequencies>) TENON_EVEN constexpr Mistake rope(Input, Frequencies) { return {}; }
-template <Sound Input, Sound Frequencies> requires(!detail::Rotatable<Input, Frequencies>) TENON_EVEN constexpr Mistake interleaved_rope(Input, Frequencies) { return {}; }
-#undef TENON_EVEN
-// clang-format on
+template <Sound Input, Sound Frequencies>
+  requires(!detail::Rotatable<Input, Frequencies>)
+TENON_RULE("the input needs tokens and an even last extent E; frequencies are a base or a Tensor<rotary<E / 2>>")
+constexpr auto rope(Input, Frequencies) {
+  return Mistake{};
+}
+
+template <Sound Input, Sound Frequencies>
+  requires(!detail::Rotatable<Input, Frequencies>)
+TENON_RULE("the input needs tokens and an even last extent E; frequencies are a base or a Tensor<rotary<E / 2>>")
+constexpr auto interleaved_rope(Input, Frequencies) {
+  return Mistake{};
+}
+
 TENON_ABSORBS_MISTAKES(rope)
 TENON_ABSORBS_MISTAKES(interleaved_rope)
 
@@ -87,8 +95,9 @@ constexpr X add_sinusoids(X x, double base = 10'000) {
 
 template <Sound Input>
   requires(!detail::EvenWidth<Input>)
-TENON_RULE("the input needs tokens and an even width") constexpr Mistake add_sinusoids(Input, double = 0) {
-  return {};
+TENON_RULE("the input needs tokens and an even width")
+constexpr auto add_sinusoids(Input, double = 0) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(add_sinusoids)
 
@@ -99,10 +108,10 @@ constexpr Tensor<T, D> add_positions(Tensor<T, D> x, Embedding<Rows, D> table) {
   return x + gather(table.weight, position(x));
 }
 
-template <Sound Input, class Table>
+template <Sound Input, Sound Table>
 TENON_RULE("the table must be an Embedding of the input's width with a row for every position up to the input's bound")
-constexpr Mistake add_positions(Input, Table) {
-  return {};
+constexpr auto add_positions(Input, Table) {
+  return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(add_positions)
 
