@@ -64,9 +64,16 @@ struct Tensor : detail::Handle {
   // clang-format on
 
   template <class... Got>
-    requires detail::kHasMistake<Axes..., Got...>
+    requires detail::kHasMistake<Got...>
   constexpr Tensor(Tensor<Got...> /*absorbed*/) : Handle{{.rejected = true}} {}
   // NOLINTEND(google-explicit-constructor)
+
+  // Not a conversion: one in each direction would make `?:` ambiguous.
+  template <class... Got>
+    requires is_mistake
+  constexpr Tensor& operator=(Tensor<Got...> /*absorbed*/) {
+    return *this;
+  }
 };
 
 using Mistake = Tensor<mistake, mistake>;
