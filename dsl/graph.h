@@ -109,7 +109,7 @@ enum class Op : std::uint8_t {
   kHistory,  // (x) -> a ring of recent rows, with the slot as first axis
   kPack,     // (x, the first of its matrices) -> x in the form that tiles read
   kProject,  // (packed x, matrix) -> a contraction on register tiles
-  kEmbed,    // (matrix, tokens) -> rows of a packed matrix
+  kEmbed,    // (matrix, ids or positions) -> rows of a packed matrix
 };
 
 enum class Fn : std::uint8_t {

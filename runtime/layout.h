@@ -82,11 +82,12 @@ inline constexpr int kByteZero = 128;
 inline constexpr int kRunInputs = 32;
 inline constexpr int kRunLines = kRunInputs / inputs_per_word(Format::kInt4);
 inline constexpr int kGrids = 16;
-alignas(16) inline constexpr std::uint8_t kGridSteps[kGrids] = {4, 6, 8, 9, 10, 11, 13, 15,
-                                                                4, 6, 8, 9, 10, 11, 13, 15};
-// 128 - 8 x step, then 128 - 7 x step: the grid reaches one step further down, or further up.
-alignas(16) inline constexpr std::uint8_t kGridBases[kGrids] = {96,  80, 64, 56, 48, 40, 24, 8,
-                                                                100, 86, 72, 65, 58, 51, 37, 23};
+// Most steps lie near the best one for mixed weights, which are close to normal. Their offsets differ so that
+// they round differently: the best of many unrelated errors is well below the average.
+alignas(16) inline constexpr std::uint8_t kGridSteps[kGrids] = {4,  6,  8,  8,  9,  9,  10, 10,
+                                                                11, 11, 11, 11, 12, 13, 14, 15};
+alignas(16) inline constexpr std::uint8_t kGridBases[kGrids] = {98, 83, 60, 72, 52, 65, 44, 59,
+                                                                34, 39, 52, 57, 26, 40, 11, 24};
 
 /// Follows the bytes of a quantised row, once for each group.
 struct GroupScale {

@@ -180,8 +180,10 @@ class RowWriter {
   }
 
   void emit_embed(int root) {
-    out_.line("embed({}, {}, {}[row]);", target(root), symbols_.matrix(root),
-              names_.value(graph_[root].inputs[1]));
+    const int index = graph_[root].inputs[1];
+    const std::string id = graph_[index].op == Op::kTokens ? names_.value(index) + "[row]"
+                                                           : "static_cast<int32_t>(pass.position + row)";
+    out_.line("embed({}, {}, {});", target(root), symbols_.matrix(root), id);
   }
 
   void emit_cache(int root) {

@@ -36,7 +36,7 @@ bool takes_expression(const Node& reader) {
 
 /// Whether `reader` needs `input` to lie in memory, row by row.
 bool takes_address(const Node& reader, int input) {
-  if (reader.op == Op::kGather) return input == reader.inputs[0];
+  if (reader.op == Op::kGather || reader.op == Op::kEmbed) return input == reader.inputs[0];
   return is_alias(reader) || !(takes_expression(reader) || is_view(reader));
 }
 

@@ -27,18 +27,21 @@ Format format_as_stored(const Graph& graph, const Node* parameter, const WeightS
   return first == Dtype::kBf16 ? Format::kWideBf16 : first == Dtype::kF16 ? Format::kWideF16 : Format::kF32;
 }
 
-/// The matrices whose errors reach an output undiluted.
-std::vector<bool> find_heads(const Graph& graph) {
+/// The matrices that four bits do not serve: those whose errors reach an output undiluted, and tables of
+/// positions, whose neighbouring rows differ little.
+std::vector<bool> find_sensitive(const Graph& graph) {
   std::vector<bool> shows(graph.size());
-  std::vector<bool> is_head(graph.size());
+  std::vector<bool> is_sensitive(graph.size());
   for (int id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
     if (node.op == Op::kOutput || (shows[id] && node.op == Op::kMap)) {
       for (const int input : node.inputs) shows[input] = true;
     }
-    if (shows[id] && node.op == Op::kContract) is_head[node.inputs[1]] = true;
+    if (shows[id] && node.op == Op::kContract) is_sensitive[node.inputs[1]] = true;
+    if (node.op == Op::kGather && graph[node.inputs[1]].op == Op::kPosition)
+      is_sensitive[node.inputs[0]] = true;
   }
-  return is_head;
+  return is_sensitive;
 }
 
 }  // namespace
@@ -70,7 +73,7 @@ Graph introduce_state(const Graph& graph, int chunk) {
 }
 
 std::vector<Format> choose_formats(const Graph& graph, Precision precision, const WeightSource& weights) {
-  const std::vector<bool> is_head = find_heads(graph);
+  const std::vector<bool> is_sensitive = find_sensitive(graph);
   std::vector<Format> formats;
   for (int id = 0; id < graph.size(); ++id) {
     const Node* parameter = parameter_behind(graph, id);
@@ -80,7 +83,7 @@ std::vector<Format> choose_formats(const Graph& graph, Precision precision, cons
       case Precision::bf16: formats.push_back(Format::kBf16); break;
       case Precision::int8: formats.push_back(Format::kInt8); break;
       case Precision::int4:
-        formats.push_back(is_head[id] && !overridden ? Format::kInt8 : Format::kInt4);
+        formats.push_back(is_sensitive[id] && !overridden ? Format::kInt8 : Format::kInt4);
         break;
     }
   }
@@ -91,8 +94,11 @@ Graph merge_projections(const Graph& graph, const std::vector<Format>& formats) 
   const Rates rates = find_rates(graph);
   std::vector<bool> embedded(graph.size());
   const auto embeds = [&](const Node& node) {
-    return node.op == Op::kGather && graph[node.inputs[1]].op == Op::kTokens && node.shape.rank == 1 &&
-           rates.is_constant(node.inputs[0]);
+    if (node.op != Op::kGather || node.shape.rank != 1 || !rates.is_constant(node.inputs[0])) return false;
+    const Node& index = graph[node.inputs[1]];
+    const bool stays_inside = index.op == Op::kPosition && !is_pairwise(index.shape) &&
+                              index.shape.tokens.extent <= graph[node.inputs[0]].shape.features[0].extent;
+    return index.op == Op::kTokens || stays_inside;
   };
   for (const Node& node : graph.nodes) {
     if (embeds(node)) embedded[node.inputs[0]] = true;

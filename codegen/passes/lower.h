@@ -17,8 +17,8 @@ Graph introduce_state(const Graph& graph, int chunk);
 std::vector<layout::Format> choose_formats(const Graph& graph, Precision precision,
                                            const WeightSource& weights);
 
-/// Turns contractions into projections, and look-ups of token ids into embeds. Projections of one value share
-/// a pack, and thereby become one product: queries with keys and values, a gate with its value.
+/// Turns contractions into projections, and look-ups of ids and positions into embeds. Projections of one
+/// value share a pack, and thereby become one product: queries with keys and values, a gate with its value.
 Graph merge_projections(const Graph& graph, const std::vector<layout::Format>& formats);
 
 }  // namespace tenon::codegen

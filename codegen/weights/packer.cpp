@@ -71,24 +71,28 @@ class Panels {
   std::map<int, std::vector<float>> computed_;
 };
 
-/// Each input's mean squared weight, from an even sample of the panels.
+/// Each input's share of the squared weights, from an even sample of the panels. Each output has its own
+/// scale, so each counts the same.
 std::vector<double> input_energies(const layout::Matrix& matrix, const Panels& panels) {
-  constexpr int kSampledPanels = 64;
+  constexpr int kSampledPanels = 128;
   std::vector<double> energies(matrix.inputs);
   // An odd step reaches both a gate and its value.
   for (int panel = 0; panel < matrix.panels; panel += (matrix.panels / kSampledPanels) | 1) {
     const std::vector<float> rows = panels.rows(panel);
     for (std::size_t first = 0; first < rows.size(); first += energies.size()) {
-      for (std::size_t input = 0; input < energies.size(); ++input)
-        energies[input] += static_cast<double>(rows[first + input]) * rows[first + input];
+      const auto row = std::span(rows).subspan(first, energies.size());
+      const double whole = std::inner_product(row.begin(), row.end(), row.begin(), 1e-60);
+      for (std::size_t input = 0; input < row.size(); ++input)
+        energies[input] += static_cast<double>(row[input]) * row[input] / whole;
     }
   }
   return energies;
 }
 
 /// Mixing gives every input the same error, so an input with large weights would set that error for all. The
-/// factors move half of each input's excess from its weights to its values. Their signs are random, or a row
-/// with a large mean would mix into a single spike.
+/// factors move some of each input's excess from its weights to its values: three quarters where the weights
+/// are far coarser than the values, else a quarter. Their signs are random, or a row with a large mean would
+/// mix into one spike.
 std::vector<float> choose_factors(const layout::Matrix& matrix, const Panels& panels) {
   constexpr double kMaxFactor = 8;
   std::vector<double> energies = input_energies(matrix, panels);
@@ -98,7 +102,10 @@ std::vector<float> choose_factors(const layout::Matrix& matrix, const Panels& pa
       signs;  // NOLINT(cert-msc32-c, cert-msc51-cpp): the standard fixes its sequence, as images need.
   std::vector<float> factors;
   for (const double energy : energies) {
-    const double size = std::clamp(std::sqrt(std::sqrt(energy / usual)), 1 / kMaxFactor, kMaxFactor);
+    const double root =
+        std::sqrt(std::sqrt(std::sqrt(energy / usual)));  // Unlike pow, exact on every machine.
+    const double size =
+        std::clamp(matrix.format == layout::Format::kInt4 ? root * root : root, 1 / kMaxFactor, kMaxFactor);
     factors.push_back(static_cast<float>(signs() % 2 == 0 ? size : -size));
   }
   return factors;
