@@ -30,6 +30,7 @@ double best_rate(host::ThreadPool& pool, double units, Work work) {
   const int threads = pool.hook().count;
   const auto task = [](void* closure, std::int32_t index, std::int32_t /*worker*/) {
     (*static_cast<Work*>(closure))(index);
+    return tenon_hint{};
   };
   double best = 0;
   for (int trial = 0; trial < kTrials; ++trial) {

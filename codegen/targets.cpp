@@ -26,7 +26,7 @@ std::vector<Target> all_targets() {
 #endif
   return {
 #if HWY_ARCH_X86_64
-      target("avx3_zen4", has(HWY_AVX3_ZEN4 | HWY_AVX3_SPR), "HWY_AVX3_ZEN4",
+      target("avx3_zen4", has(HWY_AVX3_ZEN4), "HWY_AVX3_ZEN4",
              {"-march=icelake-server", "-mavx512bf16", "-mprefer-vector-width=512", "-DHWY_WANT_AVX3_ZEN4"}),
       target("avx3_dl", has(HWY_AVX3_DL), "HWY_AVX3_DL",
              {"-march=icelake-server", "-mprefer-vector-width=512"}),

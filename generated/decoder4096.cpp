@@ -30,7 +30,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const float* input_layernorm_weight = floats(pass.weights + 67728704 + layer * 104678400);  // [model<4096>]
     const float* input_layernorm_bias = floats(pass.weights + 67745088 + layer * 104678400);  // [model<4096>]
     const Weights<Format::kInt4, 4096, 768> self_attn_matrix{pass.weights + 67761472 + layer * 104678400};
-    const PackedRows<4224> input_layernorm_packed{pass.scratch + 8388608};  // [seq, model<4096>]
+    const PackedRows<4160> input_layernorm_packed{pass.scratch + 8388608};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum = reduce_lanes<Sum, 4096>([&](auto i) { return load(hidden[row], i); });
       const float mean = sum / 4096.0f;
@@ -50,10 +50,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const Buffer<4096> q_proj{floats(pass.scratch)};  // [seq, inner<4096>]
     const Buffer<4096> k_proj{floats(pass.scratch + 30932992)};  // [seq, inner<4096>]
     const Buffer<4096> v_proj{floats(pass.scratch + 39321600)};  // [seq, inner<4096>]
-    matmul<512>(pass, rows, input_layernorm_packed, self_attn_matrix,
-      outputs<4096>([&](int row, auto i, Floats q_proj_sum) { store(q_proj[row], i, q_proj_sum); }),
-      outputs<4096>([&](int row, auto i, Floats k_proj_sum) { store(k_proj[row], i, k_proj_sum); }),
-      outputs<4096>([&](int row, auto i, Floats v_proj_sum) { store(v_proj[row], i, v_proj_sum); })
+    matmul<512>(pass, rows, input_layernorm_packed, self_attn_matrix, Upcoming{93779264 + layer * 104678400, 8683520},
+      outputs<4096>([=](int row, auto i, Floats q_proj_sum) { store(q_proj[row], i, q_proj_sum); }),
+      outputs<4096>([=](int row, auto i, Floats k_proj_sum) { store(k_proj[row], i, k_proj_sum); }),
+      outputs<4096>([=](int row, auto i, Floats v_proj_sum) { store(v_proj[row], i, v_proj_sum); })
     );
 
     // each row -> q_proj_rotated, cache
@@ -97,13 +97,13 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
 
     // each row -> context_packed
     const Weights<Format::kInt4, 4096, 256> o_proj_matrix{pass.weights + 93779264 + layer * 104678400};
-    const PackedRows<4224> context_packed{pass.scratch + 8388608};  // [seq, inner<4096>]
+    const PackedRows<4160> context_packed{pass.scratch + 8388608};  // [seq, inner<4096>]
     for_rows(pass, rows, [&](int row, uint8_t*) { pack(context_packed[row], context[row], o_proj_matrix); });
 
     // context_packed x o_proj_matrix -> after_o_proj
     const Buffer<4096> after_o_proj{floats(pass.scratch + 30932992)};  // [seq, model<4096>]
-    matmul<512>(pass, rows, context_packed, o_proj_matrix,
-      outputs<4096>([&](int row, auto i, Floats o_proj_sum) {
+    matmul<512>(pass, rows, context_packed, o_proj_matrix, Upcoming{102495552 + layer * 104678400, 46602240},
+      outputs<4096>([=](int row, auto i, Floats o_proj_sum) {
         store(after_o_proj[row], i, load(hidden[row], i) + o_proj_sum);
       })
     );
@@ -113,7 +113,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
         layer * 104678400);  // [model<4096>]
     const float* post_attention_layernorm_bias = floats(pass.weights + 102479168 + layer * 104678400);  // [model<4096>]
     const Weights<Format::kInt4, 4096, 1376> mlp_matrix{pass.weights + 102495552 + layer * 104678400};
-    const PackedRows<4224> post_attention_layernorm_packed{pass.scratch + 39321600};  // [seq, model<4096>]
+    const PackedRows<4160> post_attention_layernorm_packed{pass.scratch + 39321600};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_3 = reduce_lanes<Sum, 4096>([&](auto i) { return load(after_o_proj[row], i); });
       const float mean_2 = sum_3 / 4096.0f;
@@ -133,19 +133,20 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     // post_attention_layernorm_packed x mlp_matrix -> gated
     const Buffer<11008> gated{floats(pass.scratch)};  // [seq, ff<11008>]
     matmul<512>(pass, rows, post_attention_layernorm_packed, mlp_matrix,
-      outputs<11008, 2>([&](int row, auto i, Floats up_proj_sum, Floats gate_proj_sum) {
+        Upcoming{149097792 + layer * 104678400, 23309312},
+      outputs<11008, 2>([=](int row, auto i, Floats up_proj_sum, Floats gate_proj_sum) {
         store(gated[row], i, up_proj_sum / (1.0f + exp(-up_proj_sum)) * gate_proj_sum);
       })
     );
 
     // each row -> gated_packed
     const Weights<Format::kInt4, 11008, 256> down_proj_matrix{pass.weights + 149097792 + layer * 104678400};
-    const PackedRows<11392> gated_packed{pass.scratch + 39321600};  // [seq, ff<11008>]
+    const PackedRows<11200> gated_packed{pass.scratch + 39321600};  // [seq, ff<11008>]
     for_rows(pass, rows, [&](int row, uint8_t*) { pack(gated_packed[row], gated[row], down_proj_matrix); });
 
     // gated_packed x down_proj_matrix -> hidden
-    matmul<512>(pass, rows, gated_packed, down_proj_matrix,
-      outputs<4096>([&](int row, auto i, Floats down_proj_sum) {
+    matmul<512>(pass, rows, gated_packed, down_proj_matrix, Upcoming{172439872 + layer * 104678400, 26017792},
+      outputs<4096>([=](int row, auto i, Floats down_proj_sum) {
         store(hidden[row], i, load(after_o_proj[row], i) + down_proj_sum);
       })
     );
@@ -155,7 +156,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   const float* norm_weight = floats(pass.weights + 3417437504);  // [model<4096>]
   const float* norm_bias = floats(pass.weights + 3417453888);  // [model<4096>]
   const Weights<Format::kInt8, 4096, 2000> lm_head_matrix{pass.weights + 3417470272};
-  const PackedRows<4224> norm_packed{pass.scratch};  // [seq, model<4096>]
+  const PackedRows<4160> norm_packed{pass.scratch};  // [seq, model<4096>]
   for_rows(pass, rows, [&](int row, uint8_t* own) {
     const float sum_5 = reduce_lanes<Sum, 4096>([&](auto i) { return load(hidden[row], i); });
     const float mean_3 = sum_5 / 4096.0f;
@@ -173,8 +174,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
 
   // norm_packed x lm_head_matrix -> logits
   const float* lm_head_bias = floats(pass.weights + 3548686656);  // [vocab<32000>]
-  matmul<512>(pass, rows, norm_packed, lm_head_matrix,
-    outputs<32000>([&](int row, auto i, Floats lm_head_sum) {
+  matmul<512>(pass, rows, norm_packed, lm_head_matrix, Upcoming{},
+    outputs<32000>([=](int row, auto i, Floats lm_head_sum) {
       store(logits[row], i, lm_head_sum + load(lm_head_bias, i));
     })
   );

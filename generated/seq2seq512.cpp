@@ -42,14 +42,14 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     const Buffer<512> keys{floats(pass.scratch + 3145792)};  // [src, inner<512>]
     const float* in_proj_bias_3 = floats(pass.weights + 68686912 + layer * 12609536);  // [inner<512>]
     const Buffer<512> values{floats(pass.scratch + 4194368)};  // [src, inner<512>]
-    matmul<512>(pass, src, memory_packed, in_proj_merged_matrix,
-      outputs<512>([&](int row, auto i, Floats in_proj_sum) {
+    matmul<512>(pass, src, memory_packed, in_proj_merged_matrix, Upcoming{68688960 + layer * 12609536, 1048576},
+      outputs<512>([=](int row, auto i, Floats in_proj_sum) {
         store(queries[row], i, in_proj_sum + load(in_proj_bias, i));
       }),
-      outputs<512>([&](int row, auto i, Floats in_proj_sum) {
+      outputs<512>([=](int row, auto i, Floats in_proj_sum) {
         store(keys[row], i, in_proj_sum + load(in_proj_bias_2, i));
       }),
-      outputs<512>([&](int row, auto i, Floats in_proj_sum) {
+      outputs<512>([=](int row, auto i, Floats in_proj_sum) {
         store(values[row], i, in_proj_sum + load(in_proj_bias_3, i));
       })
     );
@@ -76,8 +76,8 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     // context_packed x out_proj_matrix -> after_out_proj
     const float* out_proj_bias = floats(pass.weights + 69737536 + layer * 12609536);  // [model<512>]
     const Buffer<512> after_out_proj{floats(pass.scratch + 1048576)};  // [src, model<512>]
-    matmul<512>(pass, src, context_packed, out_proj_matrix,
-      outputs<512>([&](int row, auto i, Floats out_proj_sum) {
+    matmul<512>(pass, src, context_packed, out_proj_matrix, Upcoming{69743680 + layer * 12609536, 4194304},
+      outputs<512>([=](int row, auto i, Floats out_proj_sum) {
         store(after_out_proj[row], i, load(memory[row], i) + (out_proj_sum + load(out_proj_bias, i)));
       })
     );
@@ -105,8 +105,8 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     // norm1_packed x linear1_matrix -> linear1
     const float* linear1_bias = floats(pass.weights + 73937984 + layer * 12609536);  // [ff<2048>]
     const Buffer<2048> linear1{floats(pass.scratch)};  // [src, ff<2048>]
-    matmul<512>(pass, src, norm1_packed, linear1_matrix,
-      outputs<2048>([&](int row, auto i, Floats linear1_sum) {
+    matmul<512>(pass, src, norm1_packed, linear1_matrix, Upcoming{73946176 + layer * 12609536, 4194304},
+      outputs<2048>([=](int row, auto i, Floats linear1_sum) {
         store(linear1[row], i, max(linear1_sum + load(linear1_bias, i), 0.0f));
       })
     );
@@ -119,8 +119,8 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     // linear1_packed x linear2_matrix -> after_linear2
     const float* linear2_bias = floats(pass.weights + 78140480 + layer * 12609536);  // [model<512>]
     const Buffer<512> after_linear2{floats(pass.scratch)};  // [src, model<512>]
-    matmul<512>(pass, src, linear1_packed, linear2_matrix,
-      outputs<512>([&](int row, auto i, Floats linear2_sum) {
+    matmul<512>(pass, src, linear1_packed, linear2_matrix, Upcoming{78146624 + layer * 12609536, 3145728},
+      outputs<512>([=](int row, auto i, Floats linear2_sum) {
         store(after_linear2[row], i, load(norm1[row], i) + (linear2_sum + load(linear2_bias, i)));
       })
     );
@@ -157,10 +157,11 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     const float* multihead_attn_in_proj_bias_2 = floats(pass.weights + 143293504 + layer * 16816128);  // [inner<512>]
     const Buffer<512> values_2{floats(pass.scratch + 2097152)};  // [src, inner<512>]
     matmul<512>(pass, src, memory_packed_2, multihead_attn_in_proj_merged_matrix,
-      outputs<512>([&](int row, auto i, Floats multihead_attn_in_proj_sum) {
+        Upcoming{158010432 + layer * 16816128, 2097152},
+      outputs<512>([=](int row, auto i, Floats multihead_attn_in_proj_sum) {
         store(keys_2[row], i, multihead_attn_in_proj_sum + load(multihead_attn_in_proj_bias, i));
       }),
-      outputs<512>([&](int row, auto i, Floats multihead_attn_in_proj_sum) {
+      outputs<512>([=](int row, auto i, Floats multihead_attn_in_proj_sum) {
         store(values_2[row], i, multihead_attn_in_proj_sum + load(multihead_attn_in_proj_bias_2, i));
       })
     );
@@ -211,13 +212,14 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const float* self_attn_in_proj_bias_3 = floats(pass.weights + 146445376 + layer * 16816128);  // [inner<512>]
     const Buffer<512> values_3{floats(pass.scratch + 3145728)};  // [tgt, inner<512>]
     matmul<512>(pass, rows, states_packed, self_attn_in_proj_merged_matrix,
-      outputs<512>([&](int row, auto i, Floats self_attn_in_proj_sum) {
+        Upcoming{146447424 + layer * 16816128, 1048576},
+      outputs<512>([=](int row, auto i, Floats self_attn_in_proj_sum) {
         store(queries_2[row], i, self_attn_in_proj_sum + load(self_attn_in_proj_bias, i));
       }),
-      outputs<512>([&](int row, auto i, Floats self_attn_in_proj_sum) {
+      outputs<512>([=](int row, auto i, Floats self_attn_in_proj_sum) {
         store(keys_3[row], i, self_attn_in_proj_sum + load(self_attn_in_proj_bias_2, i));
       }),
-      outputs<512>([&](int row, auto i, Floats self_attn_in_proj_sum) {
+      outputs<512>([=](int row, auto i, Floats self_attn_in_proj_sum) {
         store(values_3[row], i, self_attn_in_proj_sum + load(self_attn_in_proj_bias_3, i));
       })
     );
@@ -250,7 +252,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const float* self_attn_out_proj_bias = floats(pass.weights + 147496000 + layer * 16816128);  // [model<512>]
     const Buffer<512> after_self_attn_out_proj{floats(pass.scratch)};  // [tgt, model<512>]
     matmul<512>(pass, rows, context_2_packed, self_attn_out_proj_matrix,
-      outputs<512>([&](int row, auto i, Floats self_attn_out_proj_sum) {
+        Upcoming{147502144 + layer * 16816128, 1048576},
+      outputs<512>([=](int row, auto i, Floats self_attn_out_proj_sum) {
         const Floats partial = self_attn_out_proj_sum + load(self_attn_out_proj_bias, i);
         store(after_self_attn_out_proj[row], i, load(states[row], i) + partial);
       })
@@ -280,7 +283,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const float* multihead_attn_in_proj_bias_3 = floats(pass.weights + 148550720 + layer * 16816128);  // [inner<512>]
     const Buffer<512> queries_3{floats(pass.scratch)};  // [tgt, inner<512>]
     matmul<512>(pass, rows, norm1_2_packed, multihead_attn_in_proj_matrix,
-      outputs<512>([&](int row, auto i, Floats multihead_attn_in_proj_sum) {
+        Upcoming{148552768 + layer * 16816128, 1048576},
+      outputs<512>([=](int row, auto i, Floats multihead_attn_in_proj_sum) {
         store(queries_3[row], i, multihead_attn_in_proj_sum + load(multihead_attn_in_proj_bias_3, i));
       })
     );
@@ -306,7 +310,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const float* multihead_attn_out_proj_bias = floats(pass.weights + 149601344 + layer * 16816128);  // [model<512>]
     const Buffer<512> after_multihead_attn_out_proj{floats(pass.scratch + 2097152)};  // [tgt, model<512>]
     matmul<512>(pass, rows, context_3_packed, multihead_attn_out_proj_matrix,
-      outputs<512>([&](int row, auto i, Floats multihead_attn_out_proj_sum) {
+        Upcoming{149607488 + layer * 16816128, 4194304},
+      outputs<512>([=](int row, auto i, Floats multihead_attn_out_proj_sum) {
         const Floats partial = multihead_attn_out_proj_sum + load(multihead_attn_out_proj_bias, i);
         store(after_multihead_attn_out_proj[row], i, load(norm1_2[row], i) + partial);
       })
@@ -335,8 +340,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     // norm2_packed x linear1_matrix_2 -> linear1_2
     const float* linear1_bias_2 = floats(pass.weights + 153801792 + layer * 16816128);  // [ff<2048>]
     const Buffer<2048> linear1_2{floats(pass.scratch)};  // [tgt, ff<2048>]
-    matmul<512>(pass, rows, norm2_packed, linear1_matrix_2,
-      outputs<2048>([&](int row, auto i, Floats linear1_sum) {
+    matmul<512>(pass, rows, norm2_packed, linear1_matrix_2, Upcoming{153809984 + layer * 16816128, 4194304},
+      outputs<2048>([=](int row, auto i, Floats linear1_sum) {
         store(linear1_2[row], i, max(linear1_sum + load(linear1_bias_2, i), 0.0f));
       })
     );
@@ -349,8 +354,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     // linear1_2_packed x linear2_matrix_2 -> after_linear2_2
     const float* linear2_bias_2 = floats(pass.weights + 158004288 + layer * 16816128);  // [model<512>]
     const Buffer<512> after_linear2_2{floats(pass.scratch)};  // [tgt, model<512>]
-    matmul<512>(pass, rows, linear1_2_packed, linear2_matrix_2,
-      outputs<512>([&](int row, auto i, Floats linear2_sum) {
+    matmul<512>(pass, rows, linear1_2_packed, linear2_matrix_2, Upcoming{160111680 + layer * 16816128, 3145728},
+      outputs<512>([=](int row, auto i, Floats linear2_sum) {
         store(after_linear2_2[row], i, load(norm2[row], i) + (linear2_sum + load(linear2_bias_2, i)));
       })
     );
@@ -379,8 +384,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
 
   // states_packed_2 x lm_head_matrix -> logits
   const float* lm_head_bias = floats(pass.weights + 373163072);  // [vocab<32000>]
-  matmul<512>(pass, rows, states_packed_2, lm_head_matrix,
-    outputs<32000>([&](int row, auto i, Floats lm_head_sum) {
+  matmul<512>(pass, rows, states_packed_2, lm_head_matrix, Upcoming{},
+    outputs<32000>([=](int row, auto i, Floats lm_head_sum) {
       store(logits[row], i, lm_head_sum + load(lm_head_bias, i));
     })
   );

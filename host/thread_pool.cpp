@@ -17,13 +17,29 @@ namespace {
 constexpr std::chrono::microseconds kSpinTime{500};
 // After this many polls, about 20 microseconds, the awaited thread may be waiting for this one's processor.
 constexpr int kPollsBetweenYields = 1024;
+// More would push the start of a hint out of the core's own cache.
+constexpr std::size_t kMaxHintBytes = std::size_t{1} << 20;
 
-void relax(int& polls) {
+/// What a thread does between two looks at a flag.
+void relax(int& polls, tenon_hint& hint) {
+  // As many lines as arrive during a pause. Taking every other one leaves the bus work to do when the task
+  // resumes.
+  constexpr int kLines = 8;
+  constexpr std::size_t kStride = 128;
+  for (int line = 0; line < kLines && hint.bytes >= kStride; ++line) {
+    __builtin_prefetch(reinterpret_cast<const void*>(hint.address), 0,
+                       2);  // NOLINT(performance-no-int-to-ptr)
+    hint = {hint.address + kStride, hint.bytes - kStride};
+  }
   if (++polls % kPollsBetweenYields == 0) {
     std::this_thread::yield();
   } else {
     hwy::Pause();
   }
+}
+
+void follow(tenon_hint& hint, tenon_hint newer) {
+  if (newer.bytes > 0) hint = {newer.address, std::min(newer.bytes, kMaxHintBytes)};
 }
 
 /// The tightest quota of this process's control group and its parents, in processors.
@@ -88,23 +104,27 @@ void ThreadPool::parallel_for(std::int32_t tasks, tenon_task task, void* closure
   if (tasks <= 0) return;
   tasks_ = tasks;
   task_ = task;
-  closure_ = closure;
+  closure_.store(closure, std::memory_order_relaxed);
   // The caller always takes task 0, so with one task a thread, each finds its own data in its own cache.
   unclaimed_ = tasks - 1;
   if (sleepers_ > 0) wake();
-  task(closure, 0, 0);
-  left_to_workers_ += tasks - 1 - claim_and_run(0);
-  for (int polls = 0; finished_by_workers_.load(std::memory_order_acquire) != left_to_workers_;) relax(polls);
+  follow(callers_hint_, task(closure, 0, 0));
+  left_to_workers_ += tasks - 1 - claim_and_run(0, callers_hint_);
+  for (int polls = 0; finished_by_workers_.load(std::memory_order_acquire) != left_to_workers_;)
+    relax(polls, callers_hint_);
 }
 
-std::int32_t ThreadPool::claim_and_run(std::int32_t worker) {
+std::int32_t ThreadPool::claim_and_run(std::int32_t worker, tenon_hint& hint) {
   std::int32_t count = 0;
   // The loop is read only after a claim, which keeps it from ending.
   for (std::int32_t left = unclaimed_.load(std::memory_order_relaxed); left > 0;) {
+    // The claim and the closure each take a trip to the caller's core; this makes them travel together.
+    const auto* closure = static_cast<const char*>(closure_.load(std::memory_order_relaxed));
+    for (std::size_t line = 0; line < kApart; line += kApart / 2) hwy::Prefetch(closure + line);
     if (!unclaimed_.compare_exchange_weak(left, left - 1, std::memory_order_acquire,
                                           std::memory_order_relaxed))
       continue;
-    task_(closure_, tasks_ - left, worker);
+    follow(hint, task_(closure_.load(std::memory_order_relaxed), tasks_ - left, worker));
     ++count;
     --left;
   }
@@ -115,13 +135,14 @@ void ThreadPool::work(std::int32_t worker) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point deadline;
   int polls = 0;
+  tenon_hint hint{};
   while (!stopping_.load(std::memory_order_relaxed)) {
-    if (const std::int32_t count = claim_and_run(worker); count > 0) {
+    if (const std::int32_t count = claim_and_run(worker, hint); count > 0) {
       finished_by_workers_.fetch_add(count, std::memory_order_release);
       polls = 0;
       continue;
     }
-    relax(polls);
+    relax(polls, hint);
     if (polls == kPollsBetweenYields) deadline = Clock::now() + kSpinTime;
     if (polls % kPollsBetweenYields == 0 && Clock::now() > deadline) {
       sleep();

@@ -32,7 +32,7 @@ class ThreadPool {
   static constexpr std::size_t kApart = 128;
 
   /// Runs tasks until none is left unclaimed. Returns how many.
-  std::int32_t claim_and_run(std::int32_t worker);
+  std::int32_t claim_and_run(std::int32_t worker, tenon_hint& hint);
   void work(std::int32_t worker);
   void sleep();
   void wake();
@@ -42,7 +42,7 @@ class ThreadPool {
   alignas(kApart) std::atomic<std::int32_t> unclaimed_ = 0;
   std::int32_t tasks_ = 0;
   tenon_task task_ = nullptr;
-  void* closure_ = nullptr;
+  std::atomic<void*> closure_ = nullptr;
 
   alignas(kApart) std::atomic<std::uint32_t> finished_by_workers_ = 0;
 
@@ -52,6 +52,7 @@ class ThreadPool {
   std::vector<std::thread> workers_;
 
   alignas(kApart) std::uint32_t left_to_workers_ = 0;
+  tenon_hint callers_hint_{};
 };
 
 }  // namespace tenon::host

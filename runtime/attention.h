@@ -52,6 +52,7 @@ struct Attention {
   const Expression& expression;
   std::int64_t position;
   Rows rows;
+  bool once;  ///< Whether the keys leave the caches before the next step.
 
   /// `shared` may be null; it lets threads divide a single token's blocks among them.
   void run(const Pass& pass, std::uint8_t* shared) const {
@@ -63,7 +64,7 @@ struct Attention {
     const int bunches = divide_up(rows.count() * kGroup, kShape.task_queries);
     const int units = kLayout.heads * bunches;
     const int tasks = bunches == 1 ? smaller(units, threads) : units;
-    parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
+    parallel_for(pass, tasks, [=, *this](int task, std::uint8_t* own) {
       const Rows mine = share(units, task, tasks);
       for (int unit = mine.begin; unit < mine.end; ++unit) {
         const int first = (bunches - 1 - (unit % bunches)) * kShape.task_queries;
@@ -79,6 +80,7 @@ struct Attention {
   static constexpr int kBlock = kLayout.block_slots;
   static constexpr int kMaxRows = smaller(kShape.task_queries, kTileRows);
   static constexpr int kPartial = kLayout.partial_floats();
+  static constexpr int kUnit = kGroup * kPartial;  // One token's queries with one block.
   static constexpr int kPeak = kLayout.value_panels() * kPanelOutputs;
   static constexpr int kTotal = kPeak + 1;
   static constexpr std::size_t kQueryBytes = kLayout.query_bytes();
@@ -128,7 +130,7 @@ struct Attention {
     return divide_up(static_cast<int>(keys.end - block_start(keys.begin)), kBlock);
   }
 
-  void attend(int kv_head, Rows bunch, const Workspace& space) const {
+  HWY_NOINLINE HWY_FLATTEN void attend(int kv_head, Rows bunch, const Workspace& space) const {
     pack_queries(kv_head, bunch, space);
     for (int query = 0; query < bunch.count(); ++query) clear(space.merged + (query * kPartial));
     const std::int64_t end = visible(bunch.end - 1).end;
@@ -145,30 +147,48 @@ struct Attention {
       finish(kv_head, query, space.merged + ((query - bunch.begin) * kPartial));
   }
 
-  void run_by_blocks(const Pass& pass, float* partials) const {
+  /// A task merges the blocks of the heads that begin in it. It leaves the blocks of an earlier head in
+  /// `shared`, and the head that it cannot finish in that head's first block's place, to be merged in order
+  /// afterwards.
+  void run_by_blocks(const Pass& pass, float* shared) const {
     const int blocks = blocks_of(visible(0));
     const std::int64_t start = block_start(visible(0).begin);
     const int units = kLayout.heads * blocks;
     const int tasks = smaller(units, pass.threads.count);
-    parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
+    parallel_for(pass, tasks, [=, *this](int task, std::uint8_t* own) {
       const Workspace space(own);
       const Rows mine = share(units, task, tasks);
       for (int unit = mine.begin; unit < mine.end; ++unit) {
-        if (unit == mine.begin || unit % blocks == 0) pack_queries(unit / blocks, {0, kGroup}, space);
+        const int block = unit % blocks;
+        const bool merges = block > 0 && unit - block >= mine.begin;
+        float* partials = merges ? space.merged : shared + (unit * kUnit);
+        if (unit == mine.begin || block == 0) pack_queries(unit / blocks, {0, kGroup}, space);
         for (int first = 0; first < kGroup; first += kMaxRows) {
-          attend_block(unit / blocks, {first, smaller(first + kMaxRows, kGroup)},
-                       start + (unit % blocks * kBlock), space.queries + (first * kQueryBytes), space,
-                       partials + (((unit * kGroup) + first) * kPartial));
+          attend_block(unit / blocks, {first, smaller(first + kMaxRows, kGroup)}, start + (block * kBlock),
+                       space.queries + (first * kQueryBytes), space, partials + (first * kPartial));
         }
+        if (merges) merge_unit(shared + ((unit - block) * kUnit), partials);
+        if (merges && block == blocks - 1)
+          finish_unit(unit / blocks, shared + (unit / blocks * blocks * kUnit));
       }
     });
-    float* merged = Workspace(pass.thread_scratch).merged;
-    for (int kv_head = 0; kv_head < kLayout.heads; ++kv_head) {
-      for (int query = 0; query < kGroup; ++query) clear(merged + (query * kPartial));
-      for (int index = 0; index < blocks * kGroup; ++index, partials += kPartial)
-        merge(merged + (index % kGroup * kPartial), partials);
-      for (int query = 0; query < kGroup; ++query) finish(kv_head, query, merged + (query * kPartial));
+    for (int task = 1; task < tasks; ++task) {
+      const Rows theirs = share(units, task, tasks);
+      for (int unit = theirs.begin; unit < theirs.end && unit % blocks != 0; ++unit) {
+        merge_unit(shared + (unit / blocks * blocks * kUnit), shared + (unit * kUnit));
+        if (unit % blocks == blocks - 1)
+          finish_unit(unit / blocks, shared + (unit / blocks * blocks * kUnit));
+      }
     }
+  }
+
+  static void merge_unit(float* merged, const float* partials) {
+    for (int query = 0; query < kGroup; ++query)
+      merge(merged + (query * kPartial), partials + (query * kPartial));
+  }
+
+  void finish_unit(int kv_head, const float* merged) const {
+    for (int query = 0; query < kGroup; ++query) finish(kv_head, query, merged + (query * kPartial));
   }
 
   void pack_queries(int kv_head, Rows bunch, const Workspace& space) const {
@@ -181,13 +201,20 @@ struct Attention {
   }
 
   /// Writes the softmax of each query of `tile` over the block at `start`.
-  HWY_NOINLINE void attend_block(int kv_head, Rows tile, std::int64_t start, const std::uint8_t* packed,
-                                 const Workspace& space, float* partials) const {
+  HWY_NOINLINE HWY_FLATTEN void attend_block(int kv_head, Rows tile, std::int64_t start,
+                                             const std::uint8_t* packed, const Workspace& space,
+                                             float* partials) const {
     constexpr int kKeyPanels = smaller(kBlock / kPanelOutputs, kStripPanels);
     constexpr int kKeyStrip = kKeyPanels * kPanelOutputs;
     const std::uint8_t* block = cache.block(kv_head, start);
     const Rows seen = slots_seen(tile, start);
-    const std::ptrdiff_t ahead = rows.count() == 1 ? kLayout.block_offset(0, 1) : 0;
+    // A single token reads each block once, from memory, and fetches the head's next block meanwhile.
+    const bool goes_on = rows.count() == 1 && seen.end == kBlock;
+    const Lookahead lookahead{.far = goes_on ? static_cast<std::ptrdiff_t>(kLayout.block_offset(0, 1)) : 0,
+                              .once = once};
+    if (kLayout.narrow && goes_on)
+      prefetch<kBlock / kPanelOutputs>(block + kLayout.scales_offset() + lookahead.far, kLineBytes,
+                                       lookahead.once);
 
     for (int slot = seen.begin / kKeyStrip * kKeyStrip; slot < seen.end; slot += kKeyStrip) {
       multiply_panels<Ring::kKeyFormat, kKeyPanels, kMaxRows>(
@@ -198,7 +225,7 @@ struct Attention {
            .inputs = kLayout.key_lines() * kLayout.per_word(),
            .sums = space.scores + slot,
            .sums_stride = kBlock,
-           .ahead = ahead},
+           .lookahead = lookahead},
           tile.count());
     }
 
@@ -224,7 +251,7 @@ struct Attention {
                     .sums = partials,
                     .sums_stride = kPartial,
                     .line_bytes = kLayout.value_line_bytes(),
-                    .ahead = ahead};
+                    .lookahead = lookahead};
     for (int strip = 0; strip < kLayout.value_panels() / kStripPanels; ++strip) {
       multiply_panels<Ring::kValueFormat, kStripPanels, kMaxRows>(values, tile.count());
       values.panels += kStripPanels * kLineBytes;
@@ -270,7 +297,8 @@ struct Attention {
 
   /// exp of a number that is not positive. The fast form's error is far below that of a narrow value.
   static TENON_INLINE Floats decay(Floats x) {
-    return kLayout.narrow ? Floats(hn::FastExpMinusOrZero(Tag<float>(), *x)) : exp(x);
+    return kLayout.narrow && HWY_TARGET > HWY_AVX3 ? Floats(hn::FastExpMinusOrZero(Tag<float>(), *x))
+                                                   : exp(x);
   }
 
   static void clear(float* merged) {
@@ -278,18 +306,20 @@ struct Attention {
     merged[kPeak] = kLowest;
   }
 
-  /// Whichever side has the lower peak is scaled down. A partial without keys changes nothing.
+  /// Whichever side has the lower peak is scaled down, without a branch, which could not be predicted. A
+  /// partial without keys changes nothing.
   static TENON_INLINE void merge(float* merged, const float* partial) {
-    const bool rises = partial[kPeak] > merged[kPeak];
-    const float* lower = rises ? merged : partial;
-    const float* higher = rises ? partial : merged;
-    const Floats factor = decay(lower[kPeak] - higher[kPeak]);
+    const Floats rise = partial[kPeak] - merged[kPeak];
+    const Floats factor = decay(-abs(rise));
+    const auto rises = hn::Gt(*rise, *Floats(0));
+    const Floats keep = hn::IfThenElse(rises, *factor, *Floats(1));
+    const Floats take = hn::IfThenElse(rises, *Floats(1), *factor);
     for (int first = 0; first < kPeak; first += kLanes) {
       store(merged, Lanes{first},
-            multiply_add(load(lower, Lanes{first}), factor, load(higher, Lanes{first})));
+            multiply_add(load(merged, Lanes{first}), keep, load(partial, Lanes{first}) * take));
     }
-    merged[kTotal] = first_lane(multiply_add(lower[kTotal], factor, higher[kTotal]));
-    merged[kPeak] = higher[kPeak];
+    merged[kTotal] = first_lane(multiply_add(merged[kTotal], keep, partial[kTotal] * take));
+    merged[kPeak] = first_lane(max(Floats(merged[kPeak]), Floats(partial[kPeak])));
   }
 
   void finish(int kv_head, int query, const float* merged) const {
@@ -311,13 +341,23 @@ struct AttentionOperands {
   std::uint8_t* shared = nullptr;
 };
 
+// A cache of up to this many tokens usually stays in the processor's caches from step to step.
+inline constexpr int kCachedPositions = 512;
+
 /// `expression(scores, pairs)` gives new scores.
 template <AttentionShape kShape, Cache kLayout, class Expression = PlainScores>
 void attention(const Pass& pass, Rows rows, KvCache<kLayout> cache, const AttentionOperands& operands,
                const Expression& expression = {}) {
-  const Attention<kShape, kLayout, Expression> work{operands.queries,   operands.query_stride, cache,
-                                                    operands.key_count, operands.scale,        operands.out,
-                                                    expression,         pass.position,         rows};
+  const Attention<kShape, kLayout, Expression> work{operands.queries,
+                                                    operands.query_stride,
+                                                    cache,
+                                                    operands.key_count,
+                                                    operands.scale,
+                                                    operands.out,
+                                                    expression,
+                                                    pass.position,
+                                                    rows,
+                                                    pass.outgrows_caches && pass.position > kCachedPositions};
   work.run(pass, operands.shared);
 }
 

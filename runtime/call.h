@@ -107,6 +107,8 @@ class Call {
   [[nodiscard]] tenon_status status() const { return status_; }
 
  private:
+  static constexpr std::size_t kLargestCacheBytes = std::size_t{64} << 20;
+
   [[nodiscard]] StateHeader& header() const { return *static_cast<StateHeader*>(instance_->state); }
   [[nodiscard]] std::uint64_t identity() const { return needs_.layout + needs_.state_bytes; }
   [[nodiscard]] int threads() const {
@@ -139,6 +141,7 @@ class Call {
             .thread_scratch_bytes = needs_.thread_scratch_bytes,
             .threads = {instance_->threads.parallel_for, instance_->threads.pool, threads()},
             .observer = instance_->observer,
+            .outgrows_caches = needs_.weights_bytes > kLargestCacheBytes,
             .position = header().position};
   }
 

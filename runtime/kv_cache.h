@@ -50,7 +50,8 @@ struct KvCache {
 
   /// Stores one token's keys [heads, key width] and values [heads, value width]. Threads may store different
   /// tokens at once. `newest` says that no later token has been stored or is being stored.
-  void store(std::int64_t position, const float* keys, const float* values, bool newest) const {
+  HWY_NOINLINE HWY_FLATTEN void store(std::int64_t position, const float* keys, const float* values,
+                                      bool newest) const {
     const int slot = slot_of<kLayout.block_slots>(position);
     std::uint8_t* to = block(0, position);
     for (int head = 0; head < kLayout.heads; ++head, to += kLayout.block_offset(1, 0)) {

@@ -70,16 +70,13 @@ constexpr int inputs_per_word(Format format) {
   }
 }
 
-// Quantised rows have a scale for each group of inputs. Smaller groups cost speed, since each ends with a
-// conversion of every sum: 32 would cost a quarter of it, and 256 costs 3%.
-inline constexpr int kGroupInputs = 256;
-
 // Quantised weights are bytes around this zero, since processors multiply unsigned by signed bytes fastest.
 inline constexpr int kByteZero = 128;
 
-// An int4 weight is the byte `code x step + base`. Each run of 32 inputs picks one of 16 such grids. A group
-// starts with a line whose words hold its 8 picks.
+// An int4 weight is the byte `code x step + base`. Each run of 32 inputs picks one of 16 such grids.
+// Before each 256 inputs comes a line whose words hold their 8 picks.
 inline constexpr int kRunInputs = 32;
+inline constexpr int kPickInputs = 8 * kRunInputs;
 inline constexpr int kRunLines = kRunInputs / inputs_per_word(Format::kInt4);
 inline constexpr int kGrids = 16;
 // Most steps lie near the best one for mixed weights, which are close to normal. Their offsets differ so that
@@ -108,7 +105,10 @@ struct Matrix {
   [[nodiscard]] constexpr int padded_inputs() const {
     return round_up(inputs, is_quantised(format) ? kRunInputs : inputs_per_word(format));
   }
-  [[nodiscard]] constexpr int groups() const { return divide_up(inputs, kGroupInputs); }
+  /// Quantised rows have a scale for each group of inputs. Each group ends with a conversion of every sum,
+  /// which costs 6% of the time for 256 inputs and 2% for 512. Short rows need the finer scales more.
+  [[nodiscard]] constexpr int group_inputs() const { return inputs < 2048 ? kPickInputs : 2 * kPickInputs; }
+  [[nodiscard]] constexpr int groups() const { return divide_up(inputs, group_inputs()); }
   /// Inputs that one Hadamard transform mixes.
   [[nodiscard]] constexpr int mixed_inputs() const {
     int block = 128;
@@ -116,10 +116,10 @@ struct Matrix {
     return block;
   }
 
-  /// Bytes in a panel before the weights of `input`, which starts a group or is the end.
+  /// Bytes in a panel before the weights of `input`, which is a multiple of 256 or the end.
   [[nodiscard]] constexpr std::size_t bytes_before(int input) const {
     const int scale_lines = is_quantised(format) ? 1 : 0;
-    const int pick_lines = format == Format::kInt4 ? divide_up(input, kGroupInputs) : 0;
+    const int pick_lines = format == Format::kInt4 ? divide_up(input, kPickInputs) : 0;
     return static_cast<std::size_t>(scale_lines + pick_lines + (input / inputs_per_word(format))) *
            kLineBytes;
   }

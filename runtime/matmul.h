@@ -28,6 +28,7 @@ struct Multiplication {
   Rows rows;
   void (*finish)(const void* closure, const StripSums& sums);
   const void* closure;
+  tenon_hint upcoming;
 
   void run(const Pass& pass) const {
     // Below this many bytes of weights, times rows, waking a thread costs more than it saves.
@@ -38,35 +39,83 @@ struct Multiplication {
     if (rows.count() <= kStreamRows) {
       const int couples = divide_up(layout.panels, 2);  // A gate and its value stay together.
       const int tasks = smaller(smaller(worthwhile, couples), pass.threads.count);
-      parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
-        const Rows mine = share(couples, task, tasks);
-        stream({2 * mine.begin, smaller(2 * mine.end, layout.panels)}, floats(own));
-      });
+      const int head_start = tasks > 1 ? static_cast<int>(smaller<std::size_t>(
+                                             kHeadStartBytes / (2 * layout.panel_bytes()), couples - tasks))
+                                       : 0;
+      parallel_for(
+          pass, tasks,
+          [*this, couples, tasks, head_start, once = pass.outgrows_caches](int task, std::uint8_t* own) {
+            prefetch<3>(static_cast<const std::uint8_t*>(closure), kLineBytes, false);
+            Rows mine = share(couples - head_start, task, tasks);
+            mine = {task == 0 ? 0 : mine.begin + head_start, mine.end + head_start};
+            stream({2 * mine.begin, smaller(2 * mine.end, layout.panels)}, floats(own), once);
+            const std::size_t each = upcoming.bytes / tasks;
+            return tenon_hint{upcoming.address + (task * each), each};
+          });
     } else if constexpr (kMaxRows > kStreamRows) {
-      const int tiles = divide_up(rows.count(), kTileRows);
-      const int strips = divide_up(layout.panels, kStripPanels);
-      // Several tasks a thread even out threads of unequal speed, but each cut through a strip reads it
-      // twice.
-      const int tasks = smaller(worthwhile, pass.threads.count * smaller(divide_up(strips, 8), 16));
-      parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
-        const Rows mine = share(strips * tiles, task, tasks);
-        for (int strip = mine.begin / tiles; strip * tiles < mine.end; ++strip) {
-          const auto row_of = [&](int tile) {
-            return smaller(rows.begin + (larger(tile - (strip * tiles), 0) * kTileRows), rows.end);
-          };
-          in_blocks(strip_from(strip * kStripPanels, layout.panels), {row_of(mine.begin), row_of(mine.end)},
-                    own);
-        }
-      });
+      rows.count() >= kOwnRows* pass.threads.count&& layout.bytes() <= kOwnRowsMaxBytes
+          ? divide_rows(pass)
+          : divide_strips(pass, worthwhile);
     }
   }
 
  private:
+  static constexpr Format kTileFormat = kFormat == Format::kInt4 ? Format::kInt8 : kFormat;
+  // With this many rows a thread, reading and unpacking all the weights itself costs a thread about 3%.
+  static constexpr int kOwnRows = 128;
+  // Larger matrices have so many outputs that where the activations lie no longer matters.
+  static constexpr std::size_t kOwnRowsMaxBytes = std::size_t{8} << 20;
+  // The caller is this far into its share by the time that a worker starts.
+  static constexpr std::size_t kHeadStartBytes = std::size_t{32} << 10;
+
+  /// Each thread takes the rows that it has in the loops over rows too, so activations stay in its own cache.
+  void divide_rows(const Pass& pass) const {
+    parallel_for(pass, pass.threads.count, [&](int task, std::uint8_t* own) {
+      const Rows mine = share(rows.count(), task, pass.threads.count);
+      for (int panel = 0; panel < layout.panels; panel += kStripPanels)
+        in_blocks(strip_from(panel, layout.panels), {rows.begin + mine.begin, rows.begin + mine.end}, own);
+    });
+  }
+
+  void divide_strips(const Pass& pass, int most_tasks) const {
+    const int tiles = divide_up(rows.count(), kTileRows);
+    const int strips = divide_up(layout.panels, kStripPanels);
+    // Several tasks a thread even out threads of unequal speed, but each cut through a strip reads it twice.
+    const int tasks = smaller(most_tasks, pass.threads.count * smaller(divide_up(strips, 8), 16));
+    parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
+      const Rows mine = share(strips * tiles, task, tasks);
+      for (int strip = mine.begin / tiles; strip * tiles < mine.end; ++strip) {
+        const auto row_of = [&](int tile) {
+          return smaller(rows.begin + (larger(tile - (strip * tiles), 0) * kTileRows), rows.end);
+        };
+        in_blocks(strip_from(strip * kStripPanels, layout.panels), {row_of(mine.begin), row_of(mine.end)},
+                  own);
+      }
+    });
+  }
+
+  /// Fetches part `part` of `parts` of the block that `in_blocks` will need after that of `strip` at
+  /// `first_input`.
+  void prefetch_next_block(Rows strip, int first_input, int part, int parts) const {
+    const bool same_strip = first_input + layout.block_inputs() < layout.padded_inputs();
+    const int first = same_strip ? first_input + layout.block_inputs() : 0;
+    const std::size_t begin = same_strip ? layout.bytes_before(first) : 0;
+    const std::size_t end =
+        layout.bytes_before(smaller(first + layout.block_inputs(), layout.padded_inputs()));
+    const Rows lines = share(static_cast<int>((end - begin) / kLineBytes), part, parts);
+    const Rows next = same_strip ? strip : strip_from(strip.end, layout.panels);
+    for (int panel = next.begin; panel < next.end; ++panel) {
+      const std::uint8_t* block = weights + layout.panel_offset(panel) + begin;
+      for (int line = lines.begin; line < lines.end; ++line)
+        __builtin_prefetch(block + (line * kLineBytes), 0, 2);
+    }
+  }
+
   static Rows strip_from(int panel, int end) { return {panel, smaller(panel + kStripPanels, end)}; }
 
   /// The inputs from `first_input` on, of the rows and panels from the given ones on.
   [[nodiscard]] Operands operands(int row, int panel, int first_input, int inputs, float* sums) const {
-    constexpr int kSteps = Product < is_quantised(kFormat) ? Format::kInt8 : kFormat > ::kSteps;
+    constexpr int kSteps = Product<kTileFormat>::kSteps;
     constexpr int kInputBytes = is_quantised(kFormat) ? 1 : kSteps * kWordBytes / inputs_per_word(kFormat);
     const std::uint8_t* packed = input + (row * layout.row_bytes());
     return {.rows = packed + (first_input * kInputBytes),
@@ -77,25 +126,39 @@ struct Multiplication {
             .sums = sums,
             .sums_stride = kStripOutputs,
             .resume = first_input > 0,
-            .scales = packed + layout.padded_inputs() + (first_input / kGroupInputs * sizeof(GroupScale))};
+            .scales =
+                packed + layout.padded_inputs() + (first_input / layout.group_inputs() * sizeof(GroupScale)),
+            .group_inputs = layout.group_inputs()};
   }
 
-  template <Format kTileFormat, int kRows>
+  template <Format kRead, int kRows>
   static void multiply_strip(Operands operands, int row_count, int panels) {
-    if (panels == kStripPanels) return multiply_panels<kTileFormat, kStripPanels, kRows>(operands, row_count);
+    if (panels == kStripPanels) return multiply_panels<kRead, kStripPanels, kRows>(operands, row_count);
     for (; panels > 0; --panels, operands.panels += operands.panel_bytes, operands.sums += kPanelOutputs) {
-      multiply_panels<kTileFormat, 1, kRows>(operands, row_count);
+      multiply_panels<kRead, 1, kRows>(operands, row_count);
     }
   }
 
   /// Few rows: each weight is read once, straight from the image.
-  void stream(Rows panels, float* sums) const {
-    for (int panel = panels.begin; panel < panels.end; panel += kStripPanels) {
+  void stream(Rows panels, float* sums, bool once) const {
+    // With four streams, this keeps as many lines in flight as a core has room for.
+    constexpr std::ptrdiff_t kAheadBytes = 2560;
+    const auto panel_bytes = static_cast<std::ptrdiff_t>(layout.panel_bytes());
+    const std::ptrdiff_t near = smaller(kAheadBytes, panel_bytes);
+    const auto first_line = static_cast<std::ptrdiff_t>(layout.bytes_before(0));
+    const Lookahead lookahead{near, near + ((kStripPanels - 1) * panel_bytes),
+                              panel_bytes - first_line - near, once};
+    Operands whole = operands(rows.begin, panels.begin, 0, layout.padded_inputs(), sums);
+    whole.lookahead = lookahead;
+    // Nothing has asked for the first lines yet, nor for the rows, which another core may have written.
+    for (std::ptrdiff_t line = 0; line < first_line + near; line += kLineBytes) {
+      if (line < static_cast<std::ptrdiff_t>(layout.row_bytes())) prefetch<1>(whole.rows + line, 0, false);
+      prefetch<kStripPanels>(whole.panels - first_line + line, panel_bytes, once);
+    }
+    for (int panel = panels.begin; panel < panels.end;
+         panel += kStripPanels, whole.panels += kStripPanels * panel_bytes) {
       const Rows strip = strip_from(panel, panels.end);
-      Operands whole = operands(rows.begin, panel, 0, layout.padded_inputs(), sums);
-      whole.ahead = layout.panel_bytes() > 8192
-                        ? 1024
-                        : static_cast<std::ptrdiff_t>(kStripPanels * layout.panel_bytes());
+      if (strip.end == panels.end) whole.lookahead.far = 0;
       multiply_strip<kFormat, smaller(kMaxRows, kStreamRows)>(whole, rows.count(), strip.count());
       finish(closure, {sums, rows, strip});
     }
@@ -104,7 +167,6 @@ struct Multiplication {
   /// Many rows: a block of one strip stays in cache while all rows visit it. int4 is unpacked once for them
   /// all.
   void in_blocks(Rows strip, Rows mine, std::uint8_t* own) const {
-    constexpr Format kTileFormat = kFormat == Format::kInt4 ? Format::kInt8 : kFormat;
     const int all_inputs = layout.padded_inputs();
     const bool one_block = layout.block_inputs() == all_inputs;
     for (int first = 0; first < all_inputs; first += layout.block_inputs()) {
@@ -125,6 +187,7 @@ struct Multiplication {
           block.panels = own;
           block.panel_bytes = unpacked_panel_bytes;
         }
+        prefetch_next_block(strip, first, (row - mine.begin) / kTileRows, divide_up(mine.count(), kTileRows));
         multiply_strip<kTileFormat, kTileRows>(block, tile.count(), strip.count());
         if (first + inputs == all_inputs) finish(closure, {sums, tile, strip});
       }
@@ -136,7 +199,7 @@ struct Multiplication {
     const std::uint8_t* picks = nullptr;
     for (int run = 0; run < inputs / kRunInputs;
          ++run, from += kRunLines * kLineBytes, to += 2 * kRunLines * kLineBytes) {
-      const int within = run % (kGroupInputs / kRunInputs);
+      const int within = run % (kPickInputs / kRunInputs);
       if (within == 0) {
         picks = from;
         from += kLineBytes;
@@ -197,12 +260,19 @@ TENON_INLINE Outputs<kWidth, kWays, Body> outputs(Body body) {
   return {body};
 }
 
+/// Where in the image the next product's matrix lies. One core cannot fill the memory bus, so each moment
+/// that a thread waits for another is lost unless it starts on that matrix meanwhile.
+struct Upcoming {
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+};
+
 /// Multiplies up to `kMaxRows` packed rows by `weights`. The `parts` cover its outputs in order.
 template <int kMaxRows, std::size_t kRowBytes, Format kFormat, int kInputs, int kPanels, class... Parts>
 void matmul(const Pass& pass, Rows rows, PackedRows<kRowBytes> input,
-            Weights<kFormat, kInputs, kPanels> weights, const Parts&... parts) {
+            Weights<kFormat, kInputs, kPanels> weights, Upcoming upcoming, const Parts&... parts) {
   static_assert((Parts::kPanels + ...) == kPanels && kRowBytes == weights.kLayout.row_bytes());
-  const auto finish = [&](const StripSums& sums) {
+  const auto finish = [=](const StripSums& sums) HWY_FLATTEN {
     int first_panel = 0;
     ((parts.finish(weights, first_panel, sums), first_panel += Parts::kPanels), ...);
   };
@@ -215,7 +285,9 @@ void matmul(const Pass& pass, Rows rows, PackedRows<kRowBytes> input,
       .rows = rows,
       .finish = [](const void* closure,
                    const StripSums& sums) { (*static_cast<const Finish*>(closure))(sums); },
-      .closure = &finish};
+      .closure = &finish,
+      .upcoming = {reinterpret_cast<std::uintptr_t>(pass.weights) + upcoming.offset,
+                   pass.outgrows_caches ? upcoming.bytes : 0}};
   product.run(pass);
 }
 

@@ -66,47 +66,45 @@ TENON_INLINE Floats load_padded(const float* row, int first) {
   return first < kWidth ? Floats(hn::LoadN(Tag<float>(), row + first, kWidth - first)) : Floats(0);
 }
 
-/// Rounds `count` values to bytes under one scale. A value that is not finite makes the scale NaN.
-inline GroupScale quantise(std::int8_t* bytes, const float* values, int count) {
-  Floats peaks = 0;
-  Floats poison = 0;
+/// Rounds `count` values, whole runs of them, to bytes under one scale. It is finite only if they all are.
+TENON_INLINE GroupScale quantise(std::uint8_t* bytes, const float* values, int count) {
+  // As integers, magnitudes keep their order, and NaN is the largest.
+  const auto magnitude = [&](int first) { return abs(load(values, Lanes{first})).as<std::int32_t>(); };
+  Ints peaks = Floats(1e-30F).as<std::int32_t>();
+  for (int first = 0; first < count; first += 2 * kLanes)
+    peaks = hn::Max(*peaks, hn::Max(*magnitude(first), *magnitude(first + kLanes)));
+  const Floats peak = Ints(hn::MaxOfLanes(Tag<std::int32_t>(), *peaks)).as<float>();
+  const Floats inverse = 127 / peak;
+  Words total = 0;
   for (int first = 0; first < count; first += kLanes) {
-    const Floats x = load(values, Lanes{first});
-    peaks = max(peaks, abs(x));
-    poison = multiply_add(x, 0, poison);
-  }
-  const float peak = larger(Max::across(peaks), 1e-30F);
-  const float inverse = 127 / peak;
-  Ints total = 0;
-  for (int first = 0; first < count; first += kLanes) {
-    const Ints rounded = hn::NearestInt(*(load(values, Lanes{first}) * inverse));
+    const Words rounded = Ints(hn::NearestInt(*(load(values, Lanes{first}) * inverse))).as<std::uint32_t>();
     total = total + rounded;
-    hn::StoreU(hn::DemoteTo(NarrowTag<std::int8_t>(), *rounded), NarrowTag<std::int8_t>(), bytes + first);
+    hn::StoreU(hn::TruncateTo(NarrowTag<std::uint8_t>(), *rounded), NarrowTag<std::uint8_t>(), bytes + first);
   }
-  const auto sum = static_cast<std::uint32_t>(hn::ReduceSum(Tag<std::int32_t>(), *total));
-  return {(peak * (1.0F / 127)) + Sum::across(poison), static_cast<std::int32_t>(0U - (sum * kByteZero))};
+  return {first_lane(peak) * (1.0F / 127),
+          static_cast<std::int32_t>(0U - (hn::ReduceSum(Tag<std::uint32_t>(), *total) * kByteZero))};
 }
 
 /// Packs one row as input for `weights`.
 template <Format kFormat, int kInputs, int kPanels>
-void pack(std::uint8_t* packed, const float* row, Weights<kFormat, kInputs, kPanels> weights) {
+HWY_NOINLINE HWY_FLATTEN void pack(std::uint8_t* packed, const float* row,
+                                   Weights<kFormat, kInputs, kPanels> weights) {
   constexpr Matrix kLayout = weights.kLayout;
   constexpr int kPadded = kLayout.padded_inputs();
   if constexpr (is_quantised(kFormat)) {
     constexpr int kMixed = kLayout.mixed_inputs();
     const float* factors = floats(weights.bytes);
     for (int group = 0; group < kLayout.groups(); ++group) {
-      const int begin = group * kGroupInputs;
-      const int count = smaller(kGroupInputs, kPadded - begin);
-      alignas(kLineBytes) float mixed[smaller(kGroupInputs, kPadded)];
+      const int begin = group * kLayout.group_inputs();
+      const int count = smaller(kLayout.group_inputs(), kPadded - begin);
+      alignas(kLineBytes) float mixed[smaller(kLayout.group_inputs(), kPadded)];
       for (int block = 0; block < count; block += kMixed) {
         hadamard<kMixed>(mixed + block, [&](int first) {
           return load_padded<kInputs>(row, begin + block + first) *
                  load(factors, Lanes{begin + block + first});
         });
       }
-      write(packed + kPadded + (group * sizeof(GroupScale)),
-            quantise(reinterpret_cast<std::int8_t*>(packed) + begin, mixed, count));
+      write(packed + kPadded + (group * sizeof(GroupScale)), quantise(packed + begin, mixed, count));
     }
   } else {
     for (int first = 0; first < kPadded; first += kLanes)
@@ -121,13 +119,13 @@ float stored_weight(const std::uint8_t* panel, int output, int input) {
   const auto word_at = [&](std::size_t line) {
     return read<std::uint32_t>(panel + line + (output * kWordBytes));
   };
-  const std::size_t group = Matrix{kFormat, 0, 0}.bytes_before(input / kGroupInputs * kGroupInputs);
-  const int within = input % kGroupInputs;
+  const std::size_t picks = Matrix{kFormat, 0, 0}.bytes_before(input / kPickInputs * kPickInputs);
+  const int within = input % kPickInputs;
   const std::uint32_t word =
-      word_at(group + (((within / kPerWord) + (kFormat == Format::kInt4 ? 1 : 0)) * kLineBytes));
+      word_at(picks + (((within / kPerWord) + (kFormat == Format::kInt4 ? 1 : 0)) * kLineBytes));
   const int step = within % kPerWord;
   if constexpr (kFormat == Format::kInt4) {
-    const std::uint32_t grid = (word_at(group) >> (4 * (within / kRunInputs))) & 0xf;
+    const std::uint32_t grid = (word_at(picks) >> (4 * (within / kRunInputs))) & 0xf;
     const std::uint32_t code = (word >> ((8 * (step % 4)) + (4 * (step / 4)))) & 0xf;
     return static_cast<float>(static_cast<int>((code * kGridSteps[grid]) + kGridBases[grid]) - kByteZero);
   } else if constexpr (kFormat == Format::kInt8) {
@@ -141,7 +139,7 @@ float stored_weight(const std::uint8_t* panel, int output, int input) {
 /// Reads the weights of one output back as a row. An embedding is thus stored once, even if a head is tied to
 /// it.
 template <Format kFormat, int kInputs, int kPanels>
-void embed(float* row, Weights<kFormat, kInputs, kPanels> weights, std::int32_t id) {
+HWY_NOINLINE HWY_FLATTEN void embed(float* row, Weights<kFormat, kInputs, kPanels> weights, std::int32_t id) {
   constexpr Matrix kLayout = weights.kLayout;
   const std::uint8_t* panel = weights.bytes + kLayout.panel_offset(id / kPanelOutputs);
   const int output = id % kPanelOutputs;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "runtime/layout.h"
 #include "runtime/simd.h"
@@ -25,6 +26,7 @@ struct Pass {
   std::size_t thread_scratch_bytes;
   tenon_threads threads;
   tenon_observer observer;
+  bool outgrows_caches;   ///< Whether a pass reads more weights than a processor's caches hold.
   std::int64_t position;  ///< Of row 0.
 
   [[nodiscard]] StateHeader& header() const { return *reinterpret_cast<StateHeader*>(state); }
@@ -43,21 +45,30 @@ struct Buffer {
   }
 };
 
-/// Calls `body(task, own)` for each task, where `own` is scratch that no other thread is using.
+/// Calls `body(task, own)` for each task, where `own` is scratch that no other thread is using. A body may
+/// return a hint, and should capture by value: each pointer into the caller's stack costs a worker a trip to
+/// another core's cache.
 template <class Body>
 void parallel_for(const Pass& pass, int tasks, const Body& body) {
-  const auto run = [&](int task, int worker) {
-    body(task, pass.thread_scratch + (worker * pass.thread_scratch_bytes));
-  };
-  using Run = decltype(run);
+  struct alignas(kLineBytes) Loop {
+    std::uint8_t* scratch;
+    std::size_t stride;
+    Body body;
+  } loop{pass.thread_scratch, pass.thread_scratch_bytes, body};
   const tenon_task call = [](void* closure, std::int32_t task, std::int32_t worker) {
-    (*static_cast<Run*>(closure))(task, worker);
+    const Loop& mine = *static_cast<const Loop*>(closure);
+    std::uint8_t* own = mine.scratch + (worker * mine.stride);
+    if constexpr (std::is_void_v<decltype(mine.body(task, own))>) {
+      mine.body(task, own);
+      return tenon_hint{};
+    } else {
+      return mine.body(task, own);
+    }
   };
-  void* closure = const_cast<void*>(static_cast<const void*>(&run));
   if (tasks > 1 && pass.threads.count > 1) {
-    pass.threads.parallel_for(pass.threads.pool, tasks, call, closure);
+    pass.threads.parallel_for(pass.threads.pool, tasks, call, &loop);
   } else {
-    for (int task = 0; task < tasks; ++task) call(closure, task, 0);
+    for (int task = 0; task < tasks; ++task) call(&loop, task, 0);
   }
 }
 
@@ -71,7 +82,8 @@ inline Rows share(int count, int part, int parts) {
 template <class Body>
 void for_rows(const Pass& pass, Rows rows, const Body& body) {
   const int tasks = smaller(rows.count(), pass.threads.count);
-  parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
+  // Left to itself, g++ calls the lambdas of generated loops once for each vector.
+  parallel_for(pass, tasks, [&](int task, std::uint8_t* own) HWY_FLATTEN {
     const Rows mine = share(rows.count(), task, tasks);
     for (int row = rows.begin + mine.begin; row < rows.begin + mine.end; ++row) body(row, own);
   });

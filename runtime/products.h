@@ -124,7 +124,7 @@ class Int4Grid {
  public:
   Int4Grid() = default;
 
-  /// `picks` is the word at the start of the group, and `run` counts from there.
+  /// `picks` is the word of picks before the run, and `run` counts from there.
   TENON_INLINE Int4Grid(Words picks, int run) {
     const Words pick = Words(hn::ShiftRightSame(*in_every_byte(picks, run / 2), 4 * (run % 2))) & 0x0f0f0f0fU;
     step_ = look_up(kGridSteps, pick) & 0xffU;

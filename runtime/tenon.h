@@ -53,7 +53,14 @@ static inline const char* tenon_status_text(tenon_status status) {
   return "unknown status";
 }
 
-typedef void (*tenon_task)(void* closure, int32_t index, int32_t worker);
+/* Memory that a thread is likely to read next. A pool may prefetch it while that thread waits, or ignore it.
+ * It may be empty, which leaves an earlier hint standing, and it may lie outside any mapping. */
+typedef struct tenon_hint {
+  uintptr_t address;
+  size_t bytes;
+} tenon_hint;
+
+typedef tenon_hint (*tenon_task)(void* closure, int32_t index, int32_t worker);
 
 /* Threads that the caller lends. All zero means that the calling thread does everything. */
 typedef struct tenon_threads {

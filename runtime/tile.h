@@ -13,6 +13,28 @@
 
 namespace tenon::rt::inline HWY_NAMESPACE {
 
+/// Where to prefetch, in bytes from each line that is read: `near` within a panel, and `far` for the lines
+/// from `turn` bytes on, so that each of the streams runs on into its next panel.
+struct Lookahead {
+  std::ptrdiff_t near = 0;
+  std::ptrdiff_t far = 0;
+  std::ptrdiff_t turn = 0;
+  bool once = false;  ///< The lines will be gone from the caches before they are read again.
+};
+
+/// On AMD's processors, lines that are read once then leave activations and the KV cache where they are. On
+/// others such a prefetch is slower than a plain one.
+template <int kLines>
+TENON_INLINE void prefetch(const std::uint8_t* first, std::size_t stride, bool once) {
+  if (HWY_TARGET == HWY_AVX3_ZEN4 && once) {
+    TENON_UNROLL
+    for (int line = 0; line < kLines; ++line) __builtin_prefetch(first + (line * stride), 0, 0);
+  } else if (kLanes > 1) {
+    TENON_UNROLL
+    for (int line = 0; line < kLines; ++line) __builtin_prefetch(first + (line * stride));
+  }
+}
+
 /// sums[row][output] (+)= the sum over `inputs` inputs of rows[row][input] x panels[output][input].
 struct Operands {
   const std::uint8_t* rows;
@@ -21,11 +43,12 @@ struct Operands {
   std::size_t panel_bytes;
   int inputs;  ///< A whole number of words, and of runs if quantised.
   float* sums;
-  std::size_t sums_stride;
+  std::size_t sums_stride;              ///< kStripOutputs if quantised, which saves a register for each row.
   bool resume = false;                  ///< Whether to add to the sums that are there.
   std::size_t line_bytes = kLineBytes;  ///< From one line of a panel to the next, for formats without groups.
   const std::uint8_t* scales = nullptr;  ///< The first row's first GroupScale, if quantised.
-  std::ptrdiff_t ahead = 0;              ///< Where to prefetch, from each line that is read.
+  int group_inputs = 0;
+  Lookahead lookahead{};
 };
 
 inline constexpr int kPanelVectors = kPanelOutputs / kLanes;
@@ -46,6 +69,8 @@ class Tile {
 
  private:
   using Step = Product<kFormat == Format::kInt4 ? Format::kInt8 : kFormat>;
+  // A full tile is bound by its products, and is nearly always one of many on weights that are in the cache.
+  static constexpr bool kPrefetches = kRows != kTileRows || kFormat == Format::kInt4;
 
   TENON_INLINE Tile(const Operands& operands, int first)
       : input_(operands.rows),
@@ -53,9 +78,10 @@ class Tile {
         line_(operands.panels + (first / kPanelVectors * operands.panel_bytes) +
               (first % kPanelVectors * kLanes * kWordBytes)),
         panel_bytes_(operands.panel_bytes),
-        ahead_(operands.ahead),
+        lookahead_(operands.lookahead),
+        turn_(line_ + lookahead_.turn),
         out_(operands.sums + (first * kLanes)),
-        out_stride_(operands.sums_stride) {}
+        out_stride_(is_quantised(kFormat) ? kStripOutputs : operands.sums_stride) {}
 
   template <class Body>
   static TENON_INLINE void for_sums(const Body& body) {
@@ -74,10 +100,13 @@ class Tile {
   }
 
   TENON_INLINE void load_line(Words (&words)[kVectors], std::size_t line_bytes) {
+    if constexpr (kPrefetches) {
+      const std::uint8_t* ahead = line_ + (line_ < turn_ ? lookahead_.near : lookahead_.far);
+      prefetch<divide_up(kVectors, kPanelVectors)>(ahead, panel_bytes_, lookahead_.once);
+    }
     TENON_UNROLL
     for (int vector = 0; vector < kVectors; ++vector) {
       const std::uint8_t* panel = line_ + (vector / kPanelVectors * panel_bytes_);
-      if (kLanes > 1 && vector % kPanelVectors == 0) __builtin_prefetch(panel + ahead_);
       words[vector] = load_words(panel + (vector % kPanelVectors * kLanes * kWordBytes));
     }
     line_ += line_bytes;
@@ -154,22 +183,30 @@ class Tile {
   }
 
   TENON_INLINE void run_groups(const Operands& operands) {
-    if (!operands.resume) for_sums([&](int row, int vector) { store_out(row, vector, 0); });
+    bool resume = operands.resume;
     const std::uint8_t* scales = operands.scales;
-    for (int left = operands.inputs; left > 0; left -= kGroupInputs, scales += sizeof(GroupScale)) {
+    for (int left = operands.inputs; left > 0;
+         left -= operands.group_inputs, scales += sizeof(GroupScale), resume = true) {
       for_sums([&](int row, int vector) { sums_[row][vector] = group_of(scales, row).offset; });
       if constexpr (kFormat == Format::kInt4) {
-        add_int4_lines(smaller(left, kGroupInputs));
+        for (int inputs = smaller(left, operands.group_inputs); inputs > 0; inputs -= kPickInputs)
+          add_int4_lines(smaller(inputs, kPickInputs));
       } else {
-        add_plain_lines(smaller(left, kGroupInputs), kLineBytes);
+        add_plain_lines(smaller(left, operands.group_inputs), kLineBytes);
       }
       float row_scales[kRows];
       TENON_UNROLL
       for (int row = 0; row < kRows; ++row) row_scales[row] = group_of(scales, row).scale;
-      for_sums([&](int row, int vector) {
-        store_out(row, vector,
-                  multiply_add(as_floats(sums_[row][vector]), row_scales[row], load_out(row, vector)));
-      });
+      if (resume) {
+        for_sums([&](int row, int vector) {
+          store_out(row, vector,
+                    multiply_add(as_floats(sums_[row][vector]), row_scales[row], load_out(row, vector)));
+        });
+      } else {
+        for_sums([&](int row, int vector) {
+          store_out(row, vector, as_floats(sums_[row][vector]) * row_scales[row]);
+        });
+      }
     }
   }
 
@@ -181,7 +218,8 @@ class Tile {
   std::size_t row_bytes_;
   const std::uint8_t* line_;
   std::size_t panel_bytes_;
-  std::ptrdiff_t ahead_;
+  Lookahead lookahead_;
+  const std::uint8_t* turn_;
   float* out_;
   std::size_t out_stride_;
 };

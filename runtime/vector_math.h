@@ -27,8 +27,22 @@ TENON_INLINE Floats where(Floats condition, Floats a, Floats b) {
 
 // Highway leaves results undefined outside each function's range. These give what IEEE 754 does.
 TENON_INLINE Floats exp(Floats x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // Here one instruction scales by any power of two, which halves the work. Min and Max pass on a second NaN.
+  const Floats bounded = min(89, max(-104, x));
+  const Floats twos = hn::Round(*(bounded * 1.442695041F));
+  const Floats rest =
+      multiply_add(twos, 2.12194440e-4F, multiply_add(twos, -0.693359375F, bounded));  // ln 2, in two parts.
+  // A minimax fit on [-ln 2 / 2, ln 2 / 2], within 1e-7.
+  Floats series = multiply_add(rest, 0.00829030814F, 0.0418979644F);
+  series = multiply_add(series, rest, 0.166676365F);
+  series = multiply_add(series, rest, 0.499991493F);
+  series = multiply_add(multiply_add(series, rest, 0.999999707F), rest, 1);
+  return hn::MulByFloorPow2(*series, *twos);
+#else
   constexpr float kOverflowsAt = 88.7228F;
   return hn::IfThenElse(hn::Lt(*x, *Floats(kOverflowsAt)), hn::Exp(Tag<float>(), *x), *(x * kInfinity));
+#endif
 }
 
 inline Floats log(Floats x) {

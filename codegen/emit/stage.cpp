@@ -60,12 +60,27 @@ class StageWriter {
                                       : fmt::format("if (layer == {}) ", graph_.passes_of(kernel.loop) - 1));
   }
 
+  /// The matrix of the product that runs next, which at the end of a loop is the first of its next pass.
+  [[nodiscard]] std::string upcoming(const Kernel& product) const {
+    const auto follows = [&](const Kernel& other) {
+      return other.kind == Kind::kProduct && other.rate == product.rate && other.loop == product.loop;
+    };
+    const auto end = plan_.kernels.end();
+    auto next = std::find_if(plan_.kernels.begin() + (&product - plan_.kernels.data()) + 1, end, follows);
+    const bool wraps = next == end && product.loop != kNone;
+    if (wraps) next = std::ranges::find_if(plan_.kernels, follows);
+    if (next == end) return "Upcoming{}";
+    const Place& place = plan_.weights.of(plan_.pack_of(*next)).place;
+    return fmt::format("Upcoming{{{}{}, {}}}", place.offset + (wraps ? place.stride : 0),
+                       place.stride == 0 ? "" : fmt::format(" + layer * {}", place.stride), place.bytes);
+  }
+
   void emit_product(const Kernel& kernel, Writer& code) {
     const int pack = plan_.pack_of(kernel);
-    const auto call =
-        code.block(fmt::format("matmul<{}>(pass, {}, {}, {},", plan_.max_rows(kernel.tokens),
-                               symbols_.rows(kernel.tokens), symbols_.value(pack), symbols_.matrix(pack)),
-                   ");");
+    const auto call = code.block(fmt::format("matmul<{}>(pass, {}, {}, {}, {},",
+                                             plan_.max_rows(kernel.tokens), symbols_.rows(kernel.tokens),
+                                             symbols_.value(pack), symbols_.matrix(pack), upcoming(kernel)),
+                                 ");");
     for (const int root : kernel.roots) {
       const std::vector<int>& projections = plan_.fusion.projections[root];
       ExpressionWriter scope(plan_, names_, symbols_, code);
@@ -76,7 +91,7 @@ class StageWriter {
         scope.bind(projection, sums.back());
       }
       const auto epilogue =
-          code.block(fmt::format("outputs<{}{}>([&](int{}, auto i, Floats {}) {{", graph_[root].shape.width(),
+          code.block(fmt::format("outputs<{}{}>([=](int{}, auto i, Floats {}) {{", graph_[root].shape.width(),
                                  projections.size() == 2 ? ", 2" : "",
                                  kernel.tokens.extent == 0 ? "" : " row", fmt::join(sums, ", Floats ")),
                      root == kernel.roots.back() ? "})" : "}),");

@@ -116,10 +116,10 @@ void encode_int4(const Matrix& matrix, const Columns& columns) {
   const Floats scale = normalise(matrix, columns, 125);
   Floats energy = all(1e-30F);
   Floats agreement = energy;
-  for (int group = 0; group < matrix.padded_inputs(); group += kGroupInputs) {
+  for (int group = 0; group < matrix.padded_inputs(); group += kPickInputs) {
     Ints picks = hn::Zero(kInts);
     std::size_t line = matrix.bytes_before(group);
-    for (int run = group; run < smaller(group + kGroupInputs, matrix.padded_inputs()); run += kRunInputs) {
+    for (int run = group; run < smaller(group + kPickInputs, matrix.padded_inputs()); run += kRunInputs) {
       Floats step = all(1);
       Floats lowest = all(0);
       picks = hn::Or(

@@ -30,7 +30,8 @@ static void record(void* listener, const tenon_tap* tap) {
     table->rows = tap->rows;
     table->columns = which <= kWeights ? (int)tap->position + tap->rows : tap->width;
     for (int row = 0; row < table->rows; ++row) {
-      for (int column = 0; column < table->columns; ++column) table->values[row][column] = tap->values[(row * tap->stride) + column];
+      for (int column = 0; column < table->columns; ++column)
+        table->values[row][column] = tap->values[(row * tap->stride) + column];
     }
   }
 }
@@ -55,7 +56,8 @@ int main(void) {
                            {.name = "hidden", .title = "Final hidden state"},
                            {.name = "probabilities", .title = "Probabilities"}};
   Table logits = {.title = "Logits", .rows = 3, .columns = TOY_LOGITS_WIDTH};
-  tenon_instance toy = {weights, 0, state, sizeof(state), scratch, sizeof(scratch), {0}, {record, NULL, tables}};
+  tenon_instance toy = {
+      weights, 0, state, sizeof(state), scratch, sizeof(scratch), {0}, {record, NULL, tables}};
   FILE* image = fopen(TOY_WEIGHTS_PATH, "rb");
   if (image != NULL) {
     toy.weights_bytes = fread(weights, 1, sizeof(weights), image);
@@ -64,16 +66,21 @@ int main(void) {
 
   const int32_t prompt[] = {0, 1, 2};
   int32_t next = 0;
-  if (failed(toy_init(&toy)) || failed(toy_step(&toy, prompt, 3, 3, logits.values[0])) || failed(toy_greedy(logits.values[2], &next))) return 1;
+  if (failed(toy_init(&toy)) || failed(toy_step(&toy, prompt, 3, 3, logits.values[0])) ||
+      failed(toy_greedy(logits.values[2], &next)))
+    return 1;
   for (int which = 0; which < kProbabilities; ++which) print(&tables[which]);
   print(&logits);
   print(&tables[kProbabilities]);
-  printf("The cache holds %d entries, also once id %d is chosen. Feeding it gives:\n", (int)toy_position(&toy), next);
+  printf("The cache holds %d entries, also once id %d is chosen. Feeding it gives:\n",
+         (int)toy_position(&toy), next);
 
   int32_t after = 0;
-  if (failed(toy_step(&toy, &next, 1, 1, logits.values[0])) || failed(toy_greedy(logits.values[0], &after))) return 1;
+  if (failed(toy_step(&toy, &next, 1, 1, logits.values[0])) || failed(toy_greedy(logits.values[0], &after)))
+    return 1;
   print(&tables[kScores]);
-  printf("The cache holds %d entries, and id %d, %s, ends the sentence.\n\n", (int)toy_position(&toy), after, kWords[after]);
+  printf("The cache holds %d entries, and id %d, %s, ends the sentence.\n\n", (int)toy_position(&toy), after,
+         kWords[after]);
   printf("%s %s %s -> %s\n", kWords[prompt[0]], kWords[prompt[1]], kWords[prompt[2]], kWords[next]);
   return 0;
 }

@@ -19,6 +19,7 @@ void run(ThreadPool& pool, int tasks, Body body) {
       tasks,
       [](void* closure, std::int32_t task, std::int32_t worker) {
         (*static_cast<Body*>(closure))(task, worker);
+        return tenon_hint{64, 4096};  // Unmapped, as a hint may be.
       },
       &body);
 }
