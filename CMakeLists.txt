@@ -21,6 +21,8 @@ include(cmake/tenon_add_model.cmake)
 
 # These reach this folder and those below it, never a parent project. Designated initialisers leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TENON_WARNINGS_AS_ERRORS}>:-Werror>)
+# clang 19 blames the caller of libstdc++ 12's stable_sort for a deprecated call inside it. g++ still checks ours.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 add_library(tenon_dsl INTERFACE)
 target_include_directories(tenon_dsl INTERFACE ${PROJECT_SOURCE_DIR})

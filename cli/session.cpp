@@ -182,6 +182,7 @@ Arrays Session::start(const Arrays& inputs) {
   for (const int port : interface_.whole.outputs)
     arguments.add_output(port, std::max<std::int64_t>(rows_of(plan_.graph[port].shape.tokens), 1));
   std::vector<std::int32_t> given;
+  given.reserve(interface_.whole.axes.size());
   for (const codegen::Axis& tokens : interface_.whole.axes)
     given.push_back(static_cast<std::int32_t>(rows_of(tokens)));
   require_ok(library_.function<Whole>("any_whole")(&instance_, arguments.in.data(), given.data(),

@@ -15,7 +15,7 @@ namespace tenon::cli {
 namespace {
 
 fs::path find_compiler() {
-  const fs::path name = environment("TENON_CXX").empty() ? kDefaultCompiler : environment("TENON_CXX");
+  fs::path name = environment("TENON_CXX").empty() ? kDefaultCompiler : environment("TENON_CXX");
   if (name.has_parent_path()) return name;
   const std::string folders = environment("PATH") + ':';
   for (std::size_t begin = 0; begin < folders.size(); begin = folders.find(':', begin) + 1) {

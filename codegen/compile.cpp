@@ -28,7 +28,7 @@ Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   plan.axes = find_token_axes(graph);
 
   graph = expand_contractions(graph, plan.straight_line);
-  if (plan.straight_line) graph = expand_tiny_attention(graph, plan.chunk, taps);
+  if (plan.straight_line) graph = number_taps(expand_tiny_attention(graph, plan.chunk, taps));
   graph = canonicalise(introduce_state(graph, plan.chunk));
   if (!plan.straight_line) graph = merge_projections(graph, choose_formats(graph, plan.precision, weights));
 

@@ -22,6 +22,7 @@ struct Entry {
 
 struct Interface {
   bool has_whole = false;  ///< `run` for an encoder; `encode` for a decoder that has something to encode.
+  bool prepares = false;   ///< A decoder has work to do once that needs no input. `init` and `reset` do it.
   bool has_step = false;
   bool generates = false;  ///< Whether `step` takes ids and gives one logit for each id.
   Entry whole;

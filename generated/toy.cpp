@@ -216,11 +216,17 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   // tap "attention": [seq, model<2>]
   report(pass, "attention", 0, rows, 2, 2, context[rows.begin]);
 
+  // tap "attention.scores": [seq, slot<11>, heads<1>]
+  report(pass, "attention.scores", 0, rows, 11, 11, scores[rows.begin]);
+
+  // tap "attention.weights": [seq, slot<11>, heads<1>]
+  report(pass, "attention.weights", 0, rows, 11, 11, weights[rows.begin]);
+
   // tap "hidden": [seq, model<2>]
   report(pass, "hidden", 0, rows, 2, 2, hidden[rows.begin]);
 
   // each row -> probabilities
-  const Buffer<6> probabilities{floats(pass.scratch + 512)};  // [seq, vocab<6>]
+  const Buffer<6> probabilities{floats(pass.scratch)};  // [seq, vocab<6>]
   for (int row = rows.begin; row < rows.end; ++row) {
     const float greater = max(max(max(by_word[row][0], by_word[row][1]), by_word[row][2]), by_word[row][3]);
     const float peak_2 = max(max(greater, by_word[row][4]), by_word[row][5]);
@@ -243,12 +249,6 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
 
   // tap "probabilities": [seq, vocab<6>]
   report(pass, "probabilities", 0, rows, 6, 6, probabilities[rows.begin]);
-
-  // tap "scores": [seq, slot<11>, heads<1>]
-  report(pass, "scores", 0, rows, 11, 11, scores[rows.begin]);
-
-  // tap "weights": [seq, slot<11>, heads<1>]
-  report(pass, "weights", 0, rows, 11, 11, weights[rows.begin]);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <filesystem>
 #include <fstream>
@@ -27,8 +28,7 @@ void relax(int& polls, tenon_hint& hint) {
   constexpr int kLines = 8;
   constexpr std::size_t kStride = 128;
   for (int line = 0; line < kLines && hint.bytes >= kStride; ++line) {
-    __builtin_prefetch(reinterpret_cast<const void*>(hint.address), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(std::bit_cast<const void*>(hint.address), 0, 2);
     hint = {hint.address + kStride, hint.bytes - kStride};
   }
   if (++polls % kPollsBetweenYields == 0) {

@@ -208,13 +208,10 @@ struct Attention {
     constexpr int kKeyStrip = kKeyPanels * kPanelOutputs;
     const std::uint8_t* block = cache.block(kv_head, start);
     const Rows seen = slots_seen(tile, start);
-    // A single token reads each block once, from memory, and fetches the head's next block meanwhile.
-    const bool goes_on = rows.count() == 1 && seen.end == kBlock;
-    const Lookahead lookahead{.far = goes_on ? static_cast<std::ptrdiff_t>(kLayout.block_offset(0, 1)) : 0,
-                              .once = once};
-    if (kLayout.narrow && goes_on)
-      prefetch<kBlock / kPanelOutputs>(block + kLayout.scales_offset() + lookahead.far, kLineBytes,
-                                       lookahead.once);
+    // A single token reads the cache once, from memory. It fetches a strip ahead: the keys, their scales, the
+    // values, and on into the head's next block.
+    const std::ptrdiff_t ahead =
+        rows.count() == 1 && seen.end > kKeyStrip ? kKeyPanels * kLayout.key_panel_bytes() : 0;
 
     for (int slot = seen.begin / kKeyStrip * kKeyStrip; slot < seen.end; slot += kKeyStrip) {
       multiply_panels<Ring::kKeyFormat, kKeyPanels, kMaxRows>(
@@ -225,7 +222,7 @@ struct Attention {
            .inputs = kLayout.key_lines() * kLayout.per_word(),
            .sums = space.scores + slot,
            .sums_stride = kBlock,
-           .lookahead = lookahead},
+           .lookahead = {.far = ahead, .once = once}},
           tile.count());
     }
 
@@ -251,7 +248,7 @@ struct Attention {
                     .sums = partials,
                     .sums_stride = kPartial,
                     .line_bytes = kLayout.value_line_bytes(),
-                    .lookahead = lookahead};
+                    .lookahead = values_lookahead(ahead, seen)};
     for (int strip = 0; strip < kLayout.value_panels() / kStripPanels; ++strip) {
       multiply_panels<Ring::kValueFormat, kStripPanels, kMaxRows>(values, tile.count());
       values.panels += kStripPanels * kLineBytes;
@@ -260,6 +257,15 @@ struct Attention {
     if constexpr (constexpr int kLeft = kLayout.value_panels() % kStripPanels; kLeft != 0) {
       multiply_panels<Ring::kValueFormat, kLeft, kMaxRows>(values, tile.count());
     }
+  }
+
+  [[nodiscard]] Lookahead values_lookahead(std::ptrdiff_t ahead, Rows seen) const {
+    constexpr auto kScaleBytes =
+        static_cast<std::ptrdiff_t>(kLayout.values_offset() - kLayout.scales_offset());
+    constexpr auto kValueBytes = static_cast<std::ptrdiff_t>(kLayout.block_bytes() - kLayout.values_offset());
+    constexpr auto kOtherHeads = static_cast<std::ptrdiff_t>(kLayout.block_offset(kLayout.heads - 1, 0));
+    const std::ptrdiff_t near = larger<std::ptrdiff_t>(ahead - kScaleBytes, 0);
+    return {near, seen.end == kBlock && ahead > 0 ? near + kOtherHeads : 0, kValueBytes - near, once};
   }
 
   /// Scales, transforms and masks one query's products in place. Returns the largest.

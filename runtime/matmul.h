@@ -96,7 +96,8 @@ struct Multiplication {
 
   /// Fetches part `part` of `parts` of the block that `in_blocks` will need after that of `strip` at
   /// `first_input`.
-  void prefetch_next_block(Rows strip, int first_input, int part, int parts) const {
+  /// Unless it is inlined, g++ takes it for a function without effect and drops the call.
+  TENON_INLINE void prefetch_next_block(Rows strip, int first_input, int part, int parts) const {
     const bool same_strip = first_input + layout.block_inputs() < layout.padded_inputs();
     const int first = same_strip ? first_input + layout.block_inputs() : 0;
     const std::size_t begin = same_strip ? layout.bytes_before(first) : 0;

@@ -107,8 +107,26 @@ struct Product<Format::kInt16> {
   }
 };
 
+#if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL && HWY_TARGET <= HWY_SSSE3
+/// Without a four-way product, pairs of bytes are multiplied into 16 bits, which whole unsigned weights would
+/// saturate. Magnitudes of at most 127 do not, so the weights become signed and take the input's signs.
 template <>
 struct Product<Format::kInt8> : Product<Format::kInt16> {
+  static constexpr bool kNeedsOffset = false;
+  static TENON_INLINE Words weights(Words word, int /*step*/) { return hn::Xor(*word, *Words(0x80808080U)); }
+  static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
+    const auto values = hn::BitCast(Tag<std::int8_t>(), *input);
+    const auto signed_weights =
+        hn::IfNegativeThenNegOrUndefIfZero(values, hn::BitCast(Tag<std::int8_t>(), *w));
+    const auto pairs = hn::SatWidenMulPairwiseAdd(
+        Tag<std::int16_t>(), hn::BitCast(Tag<std::uint8_t>(), hn::Abs(values)), signed_weights);
+    return sums + hn::WidenMulPairwiseAdd(Tag<std::int32_t>(), pairs, hn::Set(Tag<std::int16_t>(), 1));
+  }
+};
+#else
+template <>
+struct Product<Format::kInt8> : Product<Format::kInt16> {
+  static constexpr bool kNeedsOffset = true;  ///< Whether sums start from the GroupScale's offset.
   static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
 #if HWY_TARGET == HWY_SCALAR
     return sums + scalar_product<std::uint8_t, std::int8_t>(w, input);
@@ -118,6 +136,7 @@ struct Product<Format::kInt8> : Product<Format::kInt16> {
 #endif
   }
 };
+#endif
 
 /// Turns int4 codes into the bytes that the int8 product reads, for one run of inputs.
 class Int4Grid {
@@ -127,14 +146,21 @@ class Int4Grid {
   /// `picks` is the word of picks before the run, and `run` counts from there.
   TENON_INLINE Int4Grid(Words picks, int run) {
     const Words pick = Words(hn::ShiftRightSame(*in_every_byte(picks, run / 2), 4 * (run % 2))) & 0x0f0f0f0fU;
-    step_ = look_up(kGridSteps, pick) & 0xffU;
+    step_ = look_up(kGridSteps, pick) & (HWY_TARGET == HWY_SCALAR ? 0xffU : 0x00ff00ffU);
     base_ = look_up(kGridBases, pick);
   }
 
   /// The low nibbles of a word are its first four inputs. No byte overflows, so one product scales all four.
   [[nodiscard]] TENON_INLINE Words weights(Words word, int step) const {
     const Words codes = (step == 0 ? word : Words(hn::ShiftRight<4>(*word))) & 0x0f0f0f0fU;
+#if HWY_TARGET == HWY_SCALAR
     return codes * step_ + base_;
+#else
+    const Tag<std::uint16_t> halves;  // Many processors take twice as long over 32 bits.
+    return Words(hn::BitCast(Tag<std::uint32_t>(),
+                             hn::Mul(hn::BitCast(halves, *codes), hn::BitCast(halves, *step_)))) +
+           base_;
+#endif
   }
 
  private:

@@ -155,8 +155,9 @@ class Tile {
       TENON_UNROLL
       for (int vector = 0; vector < kVectors; ++vector) grids[vector] = Int4Grid(picks[vector], run);
       for (int line = 0; line < kRunLines; ++line) {
-        add_line<2>(kLineBytes,
-                    [&](Words word, int vector, int step) { return grids[vector].weights(word, step); });
+        add_line<2>(kLineBytes, [&](Words word, int vector, int step) {
+          return Step::weights(grids[vector].weights(word, step), 0);
+        });
       }
     }
   }
@@ -187,7 +188,9 @@ class Tile {
     const std::uint8_t* scales = operands.scales;
     for (int left = operands.inputs; left > 0;
          left -= operands.group_inputs, scales += sizeof(GroupScale), resume = true) {
-      for_sums([&](int row, int vector) { sums_[row][vector] = group_of(scales, row).offset; });
+      for_sums([&](int row, int vector) {
+        sums_[row][vector] = Step::kNeedsOffset ? group_of(scales, row).offset : 0;
+      });
       if constexpr (kFormat == Format::kInt4) {
         for (int inputs = smaller(left, operands.group_inputs); inputs > 0; inputs -= kPickInputs)
           add_int4_lines(smaller(inputs, kPickInputs));

@@ -44,7 +44,7 @@ codegen::Scenario scenario_for(const codegen::Plan& plan, const ExplainFlags& ow
   }
   if (own.history > 0 && !plan.graph.streams())
     throw Error("--history applies to decoders, and this model is an encoder");
-  if (own.source && !(plan.graph.streams() && plan.axes.all.size() > 1))
+  if (own.source && (!plan.graph.streams() || plan.axes.all.size() == 1))
     throw Error("--source applies to encoder-decoders\n  use --tokens");
   plan.axes.derive(scenario.lengths);
   return scenario;

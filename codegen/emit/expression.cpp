@@ -136,7 +136,7 @@ std::string float_literal(double value) {
 
 Expression ExpressionWriter::read(int node, const Element& at) {
   if (bound_.contains(node)) return {bound_.at(node), true};
-  if (plan_.fusion.role[node] != Role::kInline) return load(node, at);
+  if (plan_.fusion.role[node] != Role::kInline) return load(node, plan_.graph[node].shape, at);
   const Node& inlined = plan_.graph[node];
   const std::pair key{node, flatten(inlined.shape, at.indices, 0).text()};
   if (kept_.contains(key)) return kept_.at(key);
@@ -145,7 +145,7 @@ Expression ExpressionWriter::read(int node, const Element& at) {
     // Attentions may share a score expression, but each writes it out once.
     if (reader.op != Op::kAttention) readings += std::ranges::count(reader.inputs, node);
   }
-  const Expression value = compute(node, at);
+  Expression value = compute(node, at);
   const bool trivial =
       locals_.contains(value.text) || (inlined.op != Op::kMap && !value.text.starts_with("load"));
   if (readings <= 1 || trivial) return value;
@@ -161,6 +161,7 @@ Expression ExpressionWriter::compute(int node, const Element& at) {
     case Op::kPosition: return position(computed, at.row);
     case Op::kScore: return {"score", true};
     case Op::kProject: return {bound_.at(node), true};
+    case Op::kReshape: return load(computed.inputs[0], computed.shape, at);
     case Op::kGather: return gather(computed, at);
     case Op::kAngle: {
       const Expression frequency = read(computed.inputs[0], at);
@@ -210,9 +211,9 @@ std::string ExpressionWriter::store(int node, const Element& at, const Expressio
   return fmt::format("store{}({}, i, {});", stride_argument(offset), advanced(pointer, offset), value.text);
 }
 
-Expression ExpressionWriter::load(int node, const Element& at) {
+Expression ExpressionWriter::load(int node, const Shape& shape, const Element& at) {
   const Address address = address_of(plan_, node);
-  const Index offset = flatten(plan_.graph[node].shape, at.indices, address.offset);
+  const Index offset = flatten(shape, at.indices, address.offset);
   const std::string pointer = symbols_.row_of(address.base, at.row);
   if (offset.lane_step == 0 || pointer.starts_with('&')) return {subscripted(pointer, offset)};
   return {fmt::format("load{}({}, i)", stride_argument(offset), advanced(pointer, offset)), true,
@@ -227,12 +228,12 @@ Expression ExpressionWriter::gather(const Node& node, const Element& at) {
   Index& row = *element.indices.emplace(element.indices.begin());
   if (plan_.graph[node.inputs[1]].op == Op::kTokens) {
     row = Index::variable(fmt::format("{}[{}]", names_.value(node.inputs[1]), at.row));
-    return load(table, element);
+    return load(table, shape, element);
   }
   const Expression index = read(node.inputs[1], {at.row, {}});
   if (!index.is_vector) {
     row = Index::variable(fmt::format("row_at<{}>({})", rows, index.text));
-    return load(table, element);
+    return load(table, shape, element);
   }
   const std::string first =
       advanced(pointer_to(plan_, symbols_, table, at.row), flatten(shape, element.indices, 0));

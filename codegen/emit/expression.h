@@ -77,7 +77,7 @@ class ExpressionWriter {
   Expression combine(Fn fn, std::vector<Expression> operands);
 
  private:
-  Expression load(int node, const Element& at);
+  Expression load(int node, const Shape& shape, const Element& at);
   Expression gather(const Node& node, const Element& at);
   Expression keep(const Expression& value, const std::string& wish);
 

@@ -72,8 +72,10 @@ Names::Names(const Plan& plan) : plan_(plan) {
   for (const int id : graph.ports({Op::kTokens, Op::kInput, Op::kOutput}))
     values_[id] = claim(graph[id].label);
   for (const TokenAxis& axis : plan.axes.all) {
-    axes_.push_back(
-        claim(std::string(axis.axis.name) + (taken_.contains(std::string(axis.axis.name)) ? "_rows" : "")));
+    std::string wish(axis.axis.name);
+    if (taken_.contains(wish)) wish += "_rows";
+    while (taken_.contains(unused(wish) + "_length")) wish += "_axis";
+    axes_.push_back(claim(wish));
     taken_.insert(axes_.back() + "_length");
   }
   for (int index = 0; index < static_cast<int>(plan.weights.entries.size()); ++index) {

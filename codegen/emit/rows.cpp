@@ -67,7 +67,7 @@ class RowWriter {
 
   /// Runs `body` for each element: unrolled, or in loops of which the innermost is over vectors if
   /// `vectorise`.
-  void for_elements(const Shape& shape, bool vectorise, const Body& body, Element at = {},
+  void for_elements(const Shape& shape, bool vectorise, const Body& body, const Element& at = {},
                     bool nested = false) {
     const int axis = static_cast<int>(at.indices.size());
     if (axis == shape.rank) {
@@ -114,6 +114,10 @@ class RowWriter {
     const int input = node.inputs[0];
     const int axis = node.attributes.axis;
     const int extent = graph_[input].shape.features[axis].extent;
+    const bool may_repeat = std::ranges::any_of(plan_.fusion.region(graph_, root), [&](int id) {
+      return graph_[id].op == Op::kBroadcast && (graph_[id].attributes.kept >> axis & 1) == 0;
+    });
+    const std::string_view unused = may_repeat && !plan_.straight_line ? "[[maybe_unused]] " : "";
     const bool along_lanes = axis == node.shape.rank;
     for_elements(node.shape, !along_lanes, [&](ExpressionWriter& scope, const Element& at) {
       if (plan_.straight_line || extent == 1) {
@@ -123,15 +127,15 @@ class RowWriter {
                                 {total, scope.read(input, with_index(at, axis, {.constant = place}))});
         out_.line("{}", scope.store(root, at, total));
       } else if (along_lanes) {
-        store_reduction(
-            scope, root, at,
-            fmt::format("reduce_lanes<{}, {}>([&](auto i) {{", reduction(node.attributes.fn), extent), "",
-            input, with_index(at, axis, Index::lanes()));
+        store_reduction(scope, root, at,
+                        fmt::format("reduce_lanes<{}, {}>([&]({}auto i) {{", reduction(node.attributes.fn),
+                                    extent, unused),
+                        "", input, with_index(at, axis, Index::lanes()));
       } else {
-        store_reduction(
-            scope, root, at,
-            fmt::format("reduce_each<{}>({}, [&](int step) {{", reduction(node.attributes.fn), extent), "",
-            input, with_index(at, axis, Index::variable("step")));
+        store_reduction(scope, root, at,
+                        fmt::format("reduce_each<{}>({}, [&]({}int step) {{", reduction(node.attributes.fn),
+                                    extent, unused),
+                        "", input, with_index(at, axis, Index::variable("step")));
       }
     });
   }

@@ -104,12 +104,20 @@ void emit_function(Writer& out, const std::string& signature, const std::string&
 }
 
 void emit_entries(const Api& api, Writer& out) {
-  const auto emit_call = [&](std::string_view type, std::string_view verb) {
+  const auto emit_call = [&](std::string_view type, std::string_view verb, std::string_view call) {
     emit_function(out, fmt::format("{} {}(const tenon_instance* instance)", type, api.function(verb)),
-                  fmt::format("rt::Call(instance, rt::kNeeds).{}()", verb));
+                  fmt::format("rt::Call(instance, rt::kNeeds).{}", call));
   };
   emit_function(out, fmt::format("tenon_needs {}(void)", api.function("needs")), "rt::kNeeds");
-  emit_call("tenon_status", "init");
+  if (api.interface.prepares) {
+    out.gap();
+    const auto body =
+        out.block(fmt::format("tenon_status {}(const tenon_instance* instance) {{", api.function("init")));
+    out.line("const tenon_status status = rt::Call(instance, rt::kNeeds).init();");
+    out.line("return status == TENON_OK ? {}(instance) : status;", api.function("reset"));
+  } else {
+    emit_call("tenon_status", "init", "init()");
+  }
   for (const TokenAxis& axis : api.plan.axes.all) {
     if (axis.source == kNone) continue;
     const std::string source = api.length(api.plan.axes.all[axis.source].axis);
@@ -119,8 +127,8 @@ void emit_entries(const Api& api, Writer& out) {
   if (api.interface.has_whole) emit_whole(api, out);
   if (!api.interface.has_step) return;
   emit_step(api, out);
-  emit_call("tenon_status", "reset");
-  emit_call("int64_t", "position");
+  emit_call("tenon_status", "reset", api.interface.prepares ? "encode(rt::encode)" : "reset()");
+  emit_call("int64_t", "position", "position()");
   if (!api.interface.generates) return;
   const int vocabulary = vocabulary_of(api.plan.graph, api.interface.step.inputs[0]);
   std::set<int> suppressed;
@@ -141,7 +149,8 @@ std::string emit_source(const Api& api) {
   out.line("constexpr tenon_needs kNeeds{{{:#018x}, {}, {}, {}, {}}};", api.plan.weights.hash,
            api.macro("weights_bytes"), api.macro("state_bytes"), api.macro("scratch_bytes"),
            api.macro("thread_scratch_bytes"));
-  if (api.interface.has_whole) emit_forward(api, api.interface.whole, Rate::kEncode, out);
+  if (api.interface.has_whole || api.interface.prepares)
+    emit_forward(api, api.interface.whole, Rate::kEncode, out);
   if (api.interface.has_step) emit_forward(api, api.interface.step, Rate::kToken, out);
   out.line("\n}}  // namespace\n}}  // namespace tenon::rt\n\nnamespace rt = tenon::rt;");
   emit_entries(api, out);

@@ -6,6 +6,7 @@
 
 #include "codegen/emit/expression.h"
 #include "codegen/emit/names.h"
+#include "codegen/interface.h"
 
 namespace tenon::codegen {
 namespace {
@@ -61,6 +62,11 @@ class Explainer {
           report.reads.push_back(writer->second);
       }
       writers_[root] = index;
+      // A contraction or an attention that was expanded is a sum of products.
+      if (graph_[root].op == Op::kReduce && plan_.straight_line &&
+          graph_[graph_[root].inputs[0]].attributes.fn == Fn::kMultiply) {
+        report.operations += 2 * rows(kernel.tokens) * graph_[graph_[root].inputs[0]].shape.width();
+      }
       if (kernel.kind == Kind::kTap) report.notes.push_back(fmt::format("reports {:?}", graph_[root].label));
       if (kernel.kind != Kind::kTap) report.values.push_back(value(root));
       if (graph_[root].op == Op::kEmbed) add_weight(report, names_.matrix(root), root);
@@ -76,8 +82,7 @@ class Explainer {
     std::vector<RingReport> rings;
     for (int id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      if (plan_.rates.rate[id] != Rate::kToken || (node.op != Op::kCache && node.op != Op::kHistory))
-        continue;
+      if (plan_.rates.rate[id] != Rate::kToken || !holds_state(node)) continue;
       const int slots =
           node.op == Op::kCache ? plan_.tiles.caches.at(id).slots() : node.shape.features[0].extent;
       rings.push_back(
@@ -204,7 +209,7 @@ std::string summary_of(const Plan& plan, bool encodes) {
 Report explain(const Plan& plan, const std::string& name, const Scenario& scenario) {
   Explainer explainer(plan, scenario);
   Report report{.name = name,
-                .summary = summary_of(plan, plan.kernels.front().rate == Rate::kEncode),
+                .summary = summary_of(plan, interface_of(plan).has_whole),
                 .needs = plan.needs(),
                 .history = scenario.history,
                 .rings = explainer.rings()};

@@ -99,8 +99,7 @@ class MemoryPlanner {
   [[nodiscard]] Area area_of(int value, const Use& use) const {
     const Node& node = graph_[value];
     if (node.op == Op::kOutput) return Area::kCaller;
-    const bool remembered =
-        (node.op == Op::kCache || node.op == Op::kHistory) && plan_.rates.rate[value] == Rate::kToken;
+    const bool remembered = holds_state(node) && plan_.rates.rate[value] == Rate::kToken;
     if (remembered || use.crosses_stages) return Area::kState;
     if (!use.stays_in_row) return Area::kScratch;
     return plan_.straight_line || node.shape.width() <= kStackFloats ? Area::kStack : Area::kThread;

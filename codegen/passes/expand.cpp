@@ -57,8 +57,7 @@ struct Builder {
   }
 
   void tap(const char* name, int x) const {
-    graph.add(
-        {.op = Op::kTap, .shape = graph[x].shape, .inputs = {x}, .attributes = {.stride = 1}, .label = name});
+    graph.add({.op = Op::kTap, .shape = graph[x].shape, .inputs = {x}, .label = name});
   }
 
   /// [T, ..] -> [T, slot, ..]: every slot of a ring of the rows of x, for each token.
@@ -143,8 +142,8 @@ Graph expand_tiny_attention(const Graph& graph, int chunk, bool taps) {
     const int total = build.broadcast(build.reduce(Fn::kAdd, growth, 0, "total"), shape, 0b10);
     const int weights = build.map(Fn::kDivide, {growth, total}, "weights");
     if (taps) {
-      build.tap("scores", scores);
-      build.tap("weights", weights);
+      build.tap("attention.scores", scores);
+      build.tap("attention.weights", weights);
     }
     const int values = build.all_slots(node.inputs[2], slots, window);
     return build.reduce(

@@ -154,11 +154,15 @@ class Fuser {
     });
   }
 
-  /// Such a product runs on all rows, while outputs have room only for the wanted ones.
+  /// Such a product runs on all rows, while outputs have room only for the wanted ones. A loop runs whole, so
+  /// all that it needs precedes any state in it.
   [[nodiscard]] bool precedes_state(int pack) const {
+    std::set<int> loops_with_state;
     for (int id = 0; id < graph_.size(); ++id) {
-      const bool is_state = graph_[id].op == Op::kCache || graph_[id].op == Op::kHistory;
-      if (is_state && rates_.rate[id] == Rate::kToken && last_pack_[id] >= pack) return true;
+      if (rates_.rate[id] != Rate::kToken) continue;
+      const bool is_state = holds_state(graph_[id]);
+      if (is_state && rates_.runs_in[id] != kNone) loops_with_state.insert(rates_.runs_in[id]);
+      if ((is_state || loops_with_state.contains(rates_.runs_in[id])) && last_pack_[id] >= pack) return true;
     }
     return false;
   }
@@ -182,6 +186,8 @@ void walk(const Graph& graph, const Fusion& fusion, int id, std::set<int>& regio
 }
 
 }  // namespace
+
+bool holds_state(const Node& node) { return node.op == Op::kCache || node.op == Op::kHistory; }
 
 bool is_copy(const Node& node) {
   return node.op == Op::kCarry || node.op == Op::kRepeat || node.op == Op::kOutput;

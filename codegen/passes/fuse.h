@@ -29,6 +29,9 @@ struct Fusion {
   [[nodiscard]] std::vector<int> region(const Graph& graph, int root) const;
 };
 
+/// Whether a node is a ring, which later tokens read.
+bool holds_state(const Node& node);
+
 /// Whether a node moves on the value of an input unchanged, into memory that is special to it.
 bool is_copy(const Node& node);
 

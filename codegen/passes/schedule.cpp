@@ -10,8 +10,6 @@ namespace {
 
 using Kind = Kernel::Kind;
 
-bool holds_state(const Node& node) { return node.op == Op::kCache || node.op == Op::kHistory; }
-
 /// Makes a kernel of each product and of each other root, then orders them depth first. That keeps a value's
 /// writer next to its first reader, so neighbours merge into one loop over rows and lifetimes stay short.
 class Scheduler {
@@ -121,6 +119,10 @@ class Scheduler {
   }
 
   void mark_end_of_state() {
+    for (const int output : graph_.ports({Op::kOutput})) {
+      if (graph_.streams() && placed_.contains(step_of_.at(output)))
+        throw std::logic_error("an output is written before the state is complete");
+    }
     for (auto kernel = kernels_.rbegin(); kernel != kernels_.rend() && kernel->rate == Rate::kToken;
          ++kernel) {
       kernel->ends_state =

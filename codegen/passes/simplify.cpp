@@ -21,30 +21,6 @@ std::vector<int> ends_of(const Graph& graph) {
   return ends;
 }
 
-/// Gives the taps of each name the indices `begin + stride x pass`, which count them in the order that they
-/// run.
-void number_taps(Graph& graph) {
-  const Rates rates = find_rates(graph);
-  std::map<std::string, std::vector<int>> by_name;
-  for (int id = 0; id < graph.size(); ++id) {
-    if (graph[id].op == Op::kTap) by_name[graph[id].label].push_back(id);
-  }
-  for (const auto& [name, taps] : by_name) {
-    int next = 0;
-    std::map<int, int> next_in_loop;
-    for (const int id : taps) {
-      const int loop = rates.varies_in[id];
-      const auto siblings =
-          static_cast<int>(std::ranges::count(taps, loop, [&](int tap) { return rates.varies_in[tap]; }));
-      ir::Attributes& attributes = graph.nodes[id].attributes;
-      if (loop != kNone && next_in_loop.try_emplace(loop, next).second)
-        next += siblings * graph.passes_of(loop);
-      attributes.begin = loop == kNone ? next++ : next_in_loop[loop]++;
-      attributes.stride = loop == kNone ? 0 : siblings;
-    }
-  }
-}
-
 }  // namespace
 
 Graph set_context(const Graph& graph, int tokens) {
@@ -68,13 +44,31 @@ Graph set_context(const Graph& graph, int tokens) {
   return bounded;
 }
 
-Graph detach_taps(const Graph& graph, bool keep) {
-  Graph numbered = graph;
-  if (keep) {
-    numbered = canonicalise(graph);
-    number_taps(numbered);
+Graph number_taps(Graph graph) {
+  const Rates rates = find_rates(graph);
+  std::map<std::string, std::vector<int>> by_name;
+  for (int id = 0; id < graph.size(); ++id) {
+    if (graph[id].op == Op::kTap) by_name[graph[id].label].push_back(id);
   }
-  return rewrite(numbered, [&](Graph& out, Node node, int) {
+  for (const auto& [name, taps] : by_name) {
+    int next = 0;
+    std::map<int, int> next_in_loop;
+    for (const int id : taps) {
+      const int loop = rates.varies_in[id];
+      const auto siblings =
+          static_cast<int>(std::ranges::count(taps, loop, [&](int tap) { return rates.varies_in[tap]; }));
+      ir::Attributes& attributes = graph.nodes[id].attributes;
+      if (loop != kNone && next_in_loop.try_emplace(loop, next).second)
+        next += siblings * graph.passes_of(loop);
+      attributes.begin = loop == kNone ? next++ : next_in_loop[loop]++;
+      attributes.stride = loop == kNone ? 0 : siblings;
+    }
+  }
+  return graph;
+}
+
+Graph detach_taps(const Graph& graph, bool keep) {
+  return rewrite(keep ? number_taps(canonicalise(graph)) : graph, [&](Graph& out, Node node, int) {
     if (node.op != Op::kTap) return out.add(std::move(node));
     const int tapped = node.inputs[0];
     if (keep && is_pairwise(node.shape))

@@ -8,6 +8,10 @@ namespace tenon::codegen {
 /// Bounds the streamed axis at `tokens`.
 Graph set_context(const Graph& graph, int tokens);
 
+/// Gives the taps of each name the indices `begin + stride x pass`, which count them in the order that they
+/// run.
+Graph number_taps(Graph graph);
+
 /// Takes taps off the path of the data. Those that are kept become ends of their own, numbered by name.
 Graph detach_taps(const Graph& graph, bool keep);
 

@@ -50,8 +50,8 @@ static int failed(tenon_status status) {
 }
 
 int main(void) {
-  Table tables[kTables] = {{.name = "scores", .title = "Scores before the causal mask"},
-                           {.name = "weights", .title = "Attention weights"},
+  Table tables[kTables] = {{.name = "attention.scores", .title = "Scores before the causal mask"},
+                           {.name = "attention.weights", .title = "Attention weights"},
                            {.name = "attention", .title = "Attention output"},
                            {.name = "hidden", .title = "Final hidden state"},
                            {.name = "probabilities", .title = "Probabilities"}};

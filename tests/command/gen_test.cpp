@@ -94,7 +94,7 @@ TEST_CASE("names from a declaration stay text in generated source") {
 using namespace tenon;
 constexpr auto names(Scope p) {
   const auto x = input<seq<3>, model<70>>(p, "int") * parameter<model<70>>(p / "a\n#error b */ \\");
-  return tap("\"); abort(); // \\", named("row", x * x) + named("for_lanes", mean<model<70>>(x)));
+  return tap("\"); abort(); // \\", named("row", x * x) + named("for_lanes", mean<model<70>>(x)) + input<>(p, "seq_length"));
 }
 constexpr auto graph = decoder_of<names>();
 )");

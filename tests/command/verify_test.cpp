@@ -21,6 +21,17 @@ TEST_CASE("every op agrees with the interpreter, tap by tap") {
   CHECK(names == std::vector<std::string>{"memory.0", "hidden.0", "hidden.1", "logits"});
 }
 
+TEST_CASE("graphs that take rare paths through the generator agree with the interpreter") {
+  require_tenon({"verify", source_path("tests/command/corners.cpp"), "--random-weights", "1"});
+  require_tenon({"verify", source_path("tests/command/prepared.cpp"), "--random-weights", "1"});
+}
+
+TEST_CASE("a decoder that prepares a value without input is still a plain decoder") {
+  const Outcome outcome = require_tenon({"run", source_path("tests/command/prepared.cpp"), "--random-weights",
+                                         "1", "--ids", "1,2", "--max-tokens", "3", "--json"});
+  CHECK(outcome.json()["ids"].size() == 3);
+}
+
 TEST_CASE("verify names the first tap that differs from a dump") {
   const ScratchFolder folder;
   Tensors dump{{"input_ids", {{1, 3}, {0, 1, 2}}},

@@ -52,6 +52,16 @@ constexpr auto leaks(Scope p) {
   return x + inner;
 }
 
+constexpr void early_output(Scope p) {
+  const Target x = input<tgt<12>, D>(p, "x");
+  const Target gate = linear(x, Linear<D, D>(p / "gate"));
+  output(p, "aside", linear(x, Linear<D, D>(p / "aside")));
+  output(p, "y", layers<2>(p / "layers", x, [&](Target y, Scope) -> Target {
+           const auto split_y = split<heads<2>>(y);
+           return merge<D>(attention(split_y, split_y, split_y, causal)) * gate;
+         }));
+}
+
 constexpr auto kTranslator = decoder_of<translator>();
 constexpr auto kBanded = Banded<300>::graph();
 
@@ -139,6 +149,7 @@ TEST_CASE("a tied head and its embedding are stored once") {
 TEST_CASE("each ring has the slots that its own mask needs") {
   const Plan plan = plan_of(kBanded, {.chunk = 19});
   std::vector<int> slots;
+  slots.reserve(plan.tiles.caches.size());
   for (const auto& [node, cache] : plan.tiles.caches) slots.push_back(cache.slots());
   CHECK(slots == std::vector{32, 384});  // 8 + 19 up to a panel, and 300 + 19 up to a block.
   CHECK(plan.context == 0);
@@ -148,6 +159,18 @@ TEST_CASE("an image fits the same model at any context and chunk, but not anothe
   static constexpr auto kOther = Banded<299>::graph();
   CHECK(plan_of(kBanded, {.context = 100, .chunk = 3}).weights.hash == plan_of(kBanded).weights.hash);
   CHECK(plan_of(kOther).weights.hash != plan_of(kBanded).weights.hash);
+}
+
+TEST_CASE(
+    "no output is written while unwanted rows still run, even if its product is merged with one that they "
+    "need") {
+  static constexpr auto kEarly = decoder_of<early_output>();
+  const Plan plan = plan_of(kEarly);
+  const auto writes_output = [&](const Kernel& kernel) {
+    return std::ranges::count(kernel.roots, Op::kOutput, [&](int root) { return plan.graph[root].op; }) > 0;
+  };
+  CHECK(std::ranges::find_if(plan.kernels, &Kernel::ends_state) <
+        std::ranges::find_if(plan.kernels, writes_output));
 }
 
 TEST_CASE("a value that leaks out of a loop is refused") {

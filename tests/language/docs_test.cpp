@@ -38,6 +38,16 @@ TEMPLATE_TEST_CASE("the snippets of the language page compile", "", Gcc, Clang) 
   CHECK(outcome.exit_code == 0);
 }
 
+TEST_CASE("the README's model compiles, and its mistake gives the message that it shows") {
+  const Compiler compiler(Clang::kProgram, "dsl/tenon.h");
+  std::string source = fenced_blocks("README.md", "cpp").at(0).text;
+  CHECK(compiler.check(source).exit_code == 0);
+  std::string message = fenced_blocks("README.md", "text").at(0).text;
+  message[message.find('\n')] = ' ';
+  CHECK_THAT(compiler.check(source.replace(source.find("w.down"), 6, "w.up")).err,
+             Catch::Matchers::ContainsSubstring(message));
+}
+
 TEMPLATE_TEST_CASE("the gallery shows what the compiler prints", "", Gcc, Clang) {
   const Compiler compiler(TestType::kProgram);
   int shown = 0;

@@ -17,8 +17,7 @@ constexpr Generated kToy{toy_needs, toy_init, toy_step, TOY_WEIGHTS_PATH, TOY_LO
 struct Taps {
   static void record(void* listener, const tenon_tap* tap) {
     const std::string name = tap->name;
-    const std::int64_t columns =
-        name == "scores" || name == "weights" ? tap->position + tap->rows : tap->width;
+    const std::int64_t columns = name.starts_with("attention.") ? tap->position + tap->rows : tap->width;
     std::vector<float>& values = static_cast<Taps*>(listener)->values[name] = {};
     for (int row = 0; row < tap->rows; ++row)
       values.insert(values.end(), tap->values + (row * tap->stride),
@@ -37,8 +36,9 @@ TEST_CASE("one forward pass of the toy gives every number of its worked example"
   machine.instance.observer = {Taps::record, nullptr, &taps};
   const std::vector<float> logits = machine.feed(std::vector<std::int32_t>{0, 1, 2}, {3});
 
-  CHECK_THAT(taps.values["scores"], near({.7071, 0, .7071, 0, .7071, .7071, .7071, .7071, 1.4142}, 5e-5F));
-  CHECK_THAT(taps.values["weights"], near({1, 0, 0, .33024, .66976, 0, .24826, .24826, .50349}));
+  CHECK_THAT(taps.values["attention.scores"],
+             near({.7071, 0, .7071, 0, .7071, .7071, .7071, .7071, 1.4142}, 5e-5F));
+  CHECK_THAT(taps.values["attention.weights"], near({1, 0, 0, .33024, .66976, 0, .24826, .24826, .50349}));
   CHECK_THAT(taps.values["attention"], near({1, 0, .33024, .66976, .75174, .75174}));
   CHECK_THAT(taps.values["hidden"], near({1, 0, 0, 1, 1, 1}));
   CHECK_THAT(logits, near({-1, 2, 0, 1.5, .5, -.5, -1, 0, 2, 1.5, .5, -.5, -2, 2, 2, 3, 1, -1}));
@@ -52,7 +52,7 @@ TEST_CASE("one forward pass of the toy gives every number of its worked example"
   CHECK(toy_position(&machine.instance) == 3);
   machine.feed({&token, 1}, {1});
   CHECK(toy_position(&machine.instance) == 4);
-  CHECK_THAT(taps.values["scores"],
+  CHECK_THAT(taps.values["attention.scores"],
              near({-1.41421, -1.41421, -2.82843, 5.65685}));  // [-2, -2] with each key, over sqrt 2.
 }
 
