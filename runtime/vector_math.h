@@ -52,8 +52,14 @@ inline Floats log(Floats x) {
 }
 
 inline Floats tanh(Floats x) { return hn::IfThenElse(hn::IsNaN(*x), *x, hn::Tanh(Tag<float>(), *x)); }
-inline Floats sin(Floats x) { return hn::Sin(Tag<float>(), *x); }
-inline Floats cos(Floats x) { return hn::Cos(Tag<float>(), *x); }
+
+/// Far out, Highway's sines are wrong, so they become NaN. `angle` stays within this range.
+TENON_INLINE Floats if_reducible(Floats x, Floats result) {
+  constexpr float kLimit = HWY_NATIVE_FMA ? 1'048'576 : 39'000;
+  return hn::IfThenElse(hn::Le(*abs(x), *Floats(kLimit)), *result, hn::NaN(Tag<float>()));
+}
+inline Floats sin(Floats x) { return if_reducible(x, hn::Sin(Tag<float>(), *x)); }
+inline Floats cos(Floats x) { return if_reducible(x, hn::Cos(Tag<float>(), *x)); }
 
 /// Abramowitz and Stegun's formula 7.1.26, within 1.5e-7 before rounding.
 TENON_INLINE Floats erf(Floats x) {

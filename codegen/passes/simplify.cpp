@@ -21,6 +21,22 @@ std::vector<int> ends_of(const Graph& graph) {
   return ends;
 }
 
+/// Taps may add work, but no loop and no input: a model has the same interface with and without them.
+void require_taps_add_little(const Graph& graph) {
+  std::vector<bool> needed(graph.size());
+  for (int id = graph.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    needed[id] = needed[id] || node.op == Op::kOutput;
+    for (const int input : node.inputs) needed[input] = needed[input] || needed[id];
+    if (needed[id]) continue;
+    if (node.op == Op::kCarry)
+      throw Error(
+          "a tap is in or after a loop of layers that no output needs\n  make that loop's result an output");
+    if (node.op == Op::kTokens || node.op == Op::kInput)
+      throw Error("the input {:?} is read only for a tap\n  make the tapped value an output", node.label);
+  }
+}
+
 }  // namespace
 
 Graph set_context(const Graph& graph, int tokens) {
@@ -68,6 +84,7 @@ Graph number_taps(Graph graph) {
 }
 
 Graph detach_taps(const Graph& graph, bool keep) {
+  if (keep) require_taps_add_little(canonicalise(graph));
   return rewrite(keep ? number_taps(canonicalise(graph)) : graph, [&](Graph& out, Node node, int) {
     if (node.op != Op::kTap) return out.add(std::move(node));
     const int tapped = node.inputs[0];

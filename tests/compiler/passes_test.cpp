@@ -62,6 +62,14 @@ constexpr void early_output(Scope p) {
          }));
 }
 
+template <bool kInLoop>
+constexpr auto tap_of_its_own(Scope p) {
+  const Target x = input<tgt<12>, D>(p, "x");
+  if (kInLoop) layers<2>(p / "layers", x, [](Target y, Scope) -> Target { return tap("inside", y * y); });
+  if (!kInLoop) tap("error", x - input<tgt<12>, D>(p, "wanted"));
+  return exp(x);
+}
+
 constexpr auto kTranslator = decoder_of<translator>();
 constexpr auto kBanded = Banded<300>::graph();
 
@@ -171,6 +179,15 @@ TEST_CASE(
   };
   CHECK(std::ranges::find_if(plan.kernels, &Kernel::ends_state) <
         std::ranges::find_if(plan.kernels, writes_output));
+}
+
+TEST_CASE("a tap that needs a loop or an input of its own is refused") {
+  static constexpr auto kLoop = encoder_of<tap_of_its_own<true>>();
+  static constexpr auto kInput = encoder_of<tap_of_its_own<false>>();
+  CHECK_THROWS_WITH(plan_of(kLoop, {.taps = true}),
+                    Catch::Matchers::ContainsSubstring("that no output needs"));
+  CHECK_THROWS_WITH(plan_of(kInput, {.taps = true}),
+                    Catch::Matchers::ContainsSubstring("\"wanted\" is read only for a tap"));
 }
 
 TEST_CASE("a value that leaks out of a loop is refused") {
