@@ -142,8 +142,9 @@ struct Multiplication {
 
   /// Few rows: each weight is read once, straight from the image.
   void stream(Rows panels, float* sums, bool once) const {
-    // With four streams, this keeps as many lines in flight as a core has room for.
-    constexpr std::ptrdiff_t kAheadBytes = 2560;
+    // With four streams, this keeps as many lines in flight as a core has room for. int4 lines take longer to
+    // use, so they are asked for less often.
+    constexpr std::ptrdiff_t kAheadBytes = kFormat == Format::kInt4 ? 2048 : 1536;
     const auto panel_bytes = static_cast<std::ptrdiff_t>(layout.panel_bytes());
     const std::ptrdiff_t near = smaller(kAheadBytes, panel_bytes);
     const auto first_line = static_cast<std::ptrdiff_t>(layout.bytes_before(0));
