@@ -56,7 +56,7 @@ add_executable(tenon ${cli_sources})
 target_include_directories(tenon PRIVATE ${PROJECT_BINARY_DIR}/configured)
 target_link_libraries(tenon PRIVATE tenon_codegen tenon_host CLI11::CLI11 ${CMAKE_DL_LIBS})
 
-# Only the packer and the interpreter gain from more optimisation, and it would double the time of a first build.
+# Only the packer and the interpreter gain from more optimisation, which slows a first build.
 target_compile_options(tenon PRIVATE $<$<CONFIG:Release>:-O1>)
 set(planning_sources ${codegen_sources})
 list(FILTER planning_sources EXCLUDE REGEX "/(weights/[a-z]+|interpreter)\\.cpp$")

@@ -27,8 +27,9 @@ std::string environment(const char* name) {
 
 fs::path user_cache_folder() {
   if (!environment("XDG_CACHE_HOME").empty()) return environment("XDG_CACHE_HOME");
-  if (environment("HOME").empty())
+  if (environment("HOME").empty()) {
     throw Error("there is no folder for the cache, since HOME is not set\n  set TENON_CACHE");
+  }
   return fs::path(environment("HOME")) / ".cache";
 }
 

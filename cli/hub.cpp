@@ -46,9 +46,10 @@ fs::path hub_snapshot(const std::string& id, bool with_weights) {
   if (const auto folder = find_snapshot(id, with_weights)) return *folder;
   std::vector<std::string> command{
       "hf", "download", id, "--include", "config.json", "--include", "generation_config.json"};
-  if (with_weights)
+  if (with_weights) {
     command.insert(command.end(),
                    {"--include", "model*.safetensors", "--include", "model.safetensors.index.json"});
+  }
   try {
     if (!run_program(command)) throw Error("`hf download` failed");
   } catch (const Error& error) {

@@ -29,8 +29,9 @@ void add_input(Batch& batch, const codegen::Node& port, const codegen::StoredTen
   }
   if (tensor.elements() == 0) throw Error("{}: {} is empty", file, port.label);
   if (batch.sequences.empty()) batch = {std::vector<codegen::Arrays>(sequences), batched};
-  if (batch.has_batch_axis != batched || std::ssize(batch.sequences) != sequences)
+  if (batch.has_batch_axis != batched || std::ssize(batch.sequences) != sequences) {
     throw Error("{}: {} has another batch size than the other inputs", file, port.label);
+  }
 
   const std::vector<double> values = values_of(tensor, port.label);
   const std::int64_t each = tensor.elements() / sequences;
@@ -65,9 +66,10 @@ Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
   Batch batch;
   for (const int port : graph.ports({Op::kTokens, Op::kInput})) {
     const auto entry = tensors.extract(graph[port].label);
-    if (entry.empty())
+    if (entry.empty()) {
       throw Error("{} lacks the tensor {}, an input of shape {}", file.string(), graph[port].label,
                   codegen::to_string(graph[port].shape));
+    }
     add_input(batch, graph[port], entry.mapped());
   }
   for (const auto& [name, tensor] : tensors) {
@@ -78,9 +80,10 @@ Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
           "from separate files",
           file.string(), codegen::printable(name));
     }
-    if (!also_allowed.contains(name))
+    if (!also_allowed.contains(name)) {
       throw Error("{} holds the tensor {}, which the model does not take", file.string(),
                   codegen::printable(name));
+    }
   }
   return batch;
 }
@@ -97,9 +100,10 @@ codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length) {
     input.rows = bound == 0 ? length : std::min<std::int64_t>(length, bound);
     input.values.resize(input.rows * node.shape.width());
     const unsigned vocabulary = codegen::vocabulary_of(plan.graph, port);
-    for (double& value : input.values)
+    for (double& value : input.values) {
       value = node.op == Op::kTokens ? static_cast<double>(random() % vocabulary)
                                      : (static_cast<double>(random() % 4096) / 2048) - 1;
+    }
   }
   return inputs;
 }
@@ -113,8 +117,9 @@ codegen::Array parse_ids(const std::string& text) {
   for (std::string word; words >> word;) {
     std::int64_t id = 0;
     const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), id);
-    if (failure != std::errc{} || end != word.data() + word.size())
+    if (failure != std::errc{} || end != word.data() + word.size()) {
       throw Error("{:?} is not a token id\n  give whole numbers, such as 0,1,2", word.substr(0, 40));
+    }
     ids.values.push_back(static_cast<double>(id));
   }
   ids.rows = std::ssize(ids.values);

@@ -178,8 +178,9 @@ int run_command(int argc, char** argv) {
   app.set_version_flag("--version", std::string("tenon ") + kVersion);
   app.require_subcommand(1);
   ModelFlags flags{.threads = host::available_threads()};
-  for (const auto add : {add_gen, add_run, add_eval, add_explain, add_verify, add_score, add_bench})
+  for (const auto add : {add_gen, add_run, add_eval, add_explain, add_verify, add_score, add_bench}) {
     add(app, flags);
+  }
   try {
     app.parse(argc, argv);
     return 0;

@@ -44,9 +44,10 @@ const codegen::Checkpoint* open_checkpoint(Model& model, const fs::path& path) {
 
 void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& flags) {
   const fs::path config_file = folder / "config.json";
-  if (!fs::exists(config_file))
+  if (!fs::exists(config_file)) {
     throw Error("{} has no config.json\n  for weights alone, name their declaration and pass --weights",
                 folder.string());
+  }
   const fs::path generation_file =
       fs::exists(folder / "generation_config.json") ? folder / "generation_config.json" : config_file;
   const Config config(config_file);
@@ -82,9 +83,10 @@ void Model::require_not_read(const fs::path& output, const std::optional<fs::pat
     std::error_code absent;
     return fs::equivalent(file, output, absent);
   };
-  if (std::ranges::any_of(files, is_output) || (input && is_output(*input)))
+  if (std::ranges::any_of(files, is_output) || (input && is_output(*input))) {
     throw Error("{} is read by this command, which would overwrite it\n  choose another name",
                 output.string());
+  }
 }
 
 Model load_model(const ModelFlags& flags, bool needs_values) {
@@ -116,9 +118,10 @@ Model load_model(const ModelFlags& flags, bool needs_values) {
     throw Error("{} has parameters but no weights\n  pass --weights FILE, or --random-weights SEED",
                 flags.model);
   }
-  if (model.random_weights)
+  if (model.random_weights) {
     fmt::print(stderr, "note: {} has random weights (seed {}), so its outputs mean nothing\n", flags.model,
                seed);
+  }
   return model;
 }
 

@@ -22,8 +22,9 @@ bool run_program(std::vector<std::string> arguments) {
   pid_t child = 0;
   const int failure = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0)
+  if (failure != 0) {
     throw codegen::Error("cannot run {}: {}", arguments[0], std::generic_category().message(failure));
+  }
 
   int status = 0;
   return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;

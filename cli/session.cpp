@@ -22,19 +22,22 @@ std::string adapters(const codegen::Api& api) {
   const auto adapter = [&](const codegen::Entry& entry, std::string_view name, std::string_view sizes,
                            std::string_view verb, std::string_view passed) {
     std::string arguments;
-    for (std::size_t place = 0; place < entry.inputs.size(); ++place)
+    for (std::size_t place = 0; place < entry.inputs.size(); ++place) {
       arguments += fmt::format(", static_cast<{}*>(in[{}])", api.element_type(entry.inputs[place]), place);
+    }
     arguments += passed;
-    for (std::size_t place = 0; place < entry.outputs.size(); ++place)
+    for (std::size_t place = 0; place < entry.outputs.size(); ++place) {
       arguments += fmt::format(", out[{}]", place);
+    }
     return fmt::format(
         "extern \"C\" tenon_status {}(const tenon_instance* instance, const void* const* in, {}, float* "
         "const* out) {{\n  return {}(instance{});\n}}\n",
         name, sizes, api.function(verb), arguments);
   };
   std::string lengths;
-  for (std::size_t place = 0; place < api.interface.whole.axes.size(); ++place)
+  for (std::size_t place = 0; place < api.interface.whole.axes.size(); ++place) {
     lengths += fmt::format(", lengths[{}]", place);
+  }
   return (api.interface.has_whole
               ? adapter(api.interface.whole, "any_whole", "const int32_t* lengths", api.whole_verb(), lengths)
               : "") +
@@ -45,8 +48,9 @@ std::string adapters(const codegen::Api& api) {
 
 Library build(const codegen::Plan& plan, const ModelFlags& flags) {
   const codegen::Target target = codegen::find_target(flags.target);
-  if (!target.runs_here)
+  if (!target.runs_here) {
     throw Error("this processor does not run the target {}\n  use --target native", target.name);
+  }
   const codegen::Api api(plan, "model");
   const std::string header = codegen::emit_header(api);
   const std::string source = codegen::emit_source(api) + adapters(api);
@@ -65,8 +69,9 @@ fs::path packed_image(const codegen::Plan& plan, const Model& model, const Model
       fmt::format("{} {} {}", plan.weights.hash, model.weights_identity, file_identity("/proc/self/exe")),
       ".weights");
   if (fs::exists(image)) return image;
-  if (isatty(STDERR_FILENO) != 0)
+  if (isatty(STDERR_FILENO) != 0) {
     fmt::print(stderr, "packing {} MB of weights\n", plan.weights.bytes / 1'000'000);
+  }
   codegen::pack_weights(plan, *model.weights, image, flags.threads);
   return image;
 }
@@ -136,11 +141,13 @@ std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const Arrays& 
     const int limit = streamed ? plan.context : node.shape.tokens.extent;
     std::int64_t& length = lengths[plan.axes.place_of(node.shape.tokens)];
     if (rows == 0) throw Error("{} is empty", node.label);
-    if (limit != 0 && rows > limit)
+    if (limit != 0 && rows > limit) {
       throw Error("{} is too long: it has {} tokens, and the model's {} is {}\n  shorten it{}", node.label,
                   rows, streamed ? "context" : "bound", limit, streamed ? ", or raise --context" : "");
-    if (length != 0 && length != rows)
+    }
+    if (length != 0 && length != rows) {
       throw Error("{} has {} tokens, but another input on its axis has {}", node.label, rows, length);
+    }
     if (node.op == Op::kTokens) check_ids(graph, port, inputs.at(node.label));
     length = rows;
   }
@@ -155,9 +162,10 @@ Session::Session(const Model& model, const ModelFlags& flags)
       instance_(plan_.needs(), packed_image(plan_, model, flags), flags.threads) {
   const tenon_status status =
       library_.function<tenon_status(const tenon_instance*)>("model_init")(&instance_);
-  if (status != TENON_OK)
+  if (status != TENON_OK) {
     throw Error("{}: {}\n  delete that file", packed_image(plan_, model, flags).string(),
                 tenon_status_text(status));
+  }
   if (interface_.has_step) step_ = library_.function<Step>("any_step");
 }
 
@@ -177,14 +185,17 @@ Arrays Session::start(const Arrays& inputs) {
     return tokens.extent == 0 ? 1 : lengths[plan_.axes.place_of(tokens)];
   };
   Arguments arguments(plan_.graph);
-  for (const int port : interface_.whole.inputs)
+  for (const int port : interface_.whole.inputs) {
     arguments.add_input(port, inputs, 0, rows_of(plan_.graph[port].shape.tokens));
-  for (const int port : interface_.whole.outputs)
+  }
+  for (const int port : interface_.whole.outputs) {
     arguments.add_output(port, std::max<std::int64_t>(rows_of(plan_.graph[port].shape.tokens), 1));
+  }
   std::vector<std::int32_t> given;
   given.reserve(interface_.whole.axes.size());
-  for (const codegen::Axis& tokens : interface_.whole.axes)
+  for (const codegen::Axis& tokens : interface_.whole.axes) {
     given.push_back(static_cast<std::int32_t>(rows_of(tokens)));
+  }
   require_ok(library_.function<Whole>("any_whole")(&instance_, arguments.in.data(), given.data(),
                                                    arguments.out.data()));
   Arrays outputs;
@@ -210,8 +221,9 @@ Arrays Session::evaluate(const Arrays& inputs, int chunk) {
   if (!interface_.has_step) return outputs;
   const std::int64_t length = inputs.at(plan_.graph[interface_.step.inputs[0]].label).rows;
   const std::int64_t stride = chunk > 0 ? chunk : length;
-  for (std::int64_t first = 0; first < length; first += stride)
+  for (std::int64_t first = 0; first < length; first += stride) {
     step(inputs, first, static_cast<std::int32_t>(std::min(stride, length - first)), outputs);
+  }
   return outputs;
 }
 

@@ -71,9 +71,10 @@ Library::Library(const fs::path& source, const std::vector<std::string>& flags, 
   };
   const auto load = [&](const fs::path& library) {
     handle_ = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle_ == nullptr)
+    if (handle_ == nullptr) {
       throw Error("cannot load {}: {}\n  delete that file", what,
                   dlerror());  // NOLINT(concurrency-mt-unsafe)
+    }
   };
   if (const fs::path known = fs::exists(rule) ? library_for(rule) : ""; fs::exists(known)) {
     load(known);

@@ -97,8 +97,9 @@ nlohmann::json parse_json_object(std::string_view text, const std::string& where
     if (depth > kMaxJsonDepth) throw Error("{} nests more than {} levels deep", where, kMaxJsonDepth);
     if (event == Event::object_start) keys.emplace_back();
     if (event == Event::object_end) keys.pop_back();
-    if (event == Event::key && !keys.back().insert(parsed.get<std::string>()).second)
+    if (event == Event::key && !keys.back().insert(parsed.get<std::string>()).second) {
       throw Error("{} has the key {} twice", where, parsed.dump());
+    }
     return true;
   };
   try {

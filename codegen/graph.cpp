@@ -94,8 +94,9 @@ bool is_pairwise(const Shape& shape) { return shape.tokens.name == "pairs"; }
 
 std::string to_string(const Shape& shape, std::int64_t rows) {
   std::vector<std::string> axes;
-  if (shape.has_tokens())
+  if (shape.has_tokens()) {
     axes.push_back(rows == kNone ? std::string(shape.tokens.name) : std::to_string(rows));
+  }
   for (int axis = 0; axis < shape.rank; ++axis) {
     axes.push_back(fmt::format("{}<{}>", shape.features[axis].name, shape.features[axis].extent));
   }

@@ -11,8 +11,9 @@ Interface interface_of(const Plan& plan) {
     Entry& entry = plan.rates.rate[id] == Rate::kToken ? interface.step : interface.whole;
     (graph[id].op == Op::kOutput ? entry.outputs : entry.inputs).push_back(id);
     const Axis tokens = graph[id].shape.tokens;
-    if (graph[id].op != Op::kOutput && tokens.extent != 0 && std::ranges::count(entry.axes, tokens) == 0)
+    if (graph[id].op != Op::kOutput && tokens.extent != 0 && std::ranges::count(entry.axes, tokens) == 0) {
       entry.axes.push_back(tokens);
+    }
   }
   interface.has_whole = !interface.whole.ports().empty();
   interface.prepares = !interface.has_whole && plan.kernels.front().rate == Rate::kEncode;

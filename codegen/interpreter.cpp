@@ -39,8 +39,9 @@ Array tabulate(const Shape& shape, std::int64_t rows, const Element& element) {
     Index index{};
     for (std::int64_t left = shape.width(); left > 0; --left) {
       result.values.push_back(element(row, index));
-      for (int axis = shape.rank - 1; axis >= 0 && ++index[axis] == shape.features[axis].extent; --axis)
+      for (int axis = shape.rank - 1; axis >= 0 && ++index[axis] == shape.features[axis].extent; --axis) {
         index[axis] = 0;
+      }
     }
   }
   return result;
@@ -143,12 +144,14 @@ Arrays Interpreter::run() {
   const TokenAxes axes = find_token_axes(graph_);
   std::vector<std::int64_t> lengths(axes.all.size());
   for (const int id : graph_.ports({Op::kTokens, Op::kInput})) {
-    if (graph_[id].shape.has_tokens())
+    if (graph_[id].shape.has_tokens()) {
       lengths[axes.place_of(graph_[id].shape.tokens)] = inputs_.at(graph_[id].label).rows;
+    }
   }
   axes.derive(lengths);
-  for (std::size_t place = 0; place < lengths.size(); ++place)
+  for (std::size_t place = 0; place < lengths.size(); ++place) {
     lengths_.emplace_back(axes.all[place].axis, lengths[place]);
+  }
 
   Arrays outputs;
   for (const int id : graph_.ports({Op::kOutput})) outputs[graph_[id].label] = *value_of(id);

@@ -38,17 +38,20 @@ TokenAxes find_token_axes(const Graph& graph) {
     const Axis from = graph[node.inputs.back()].shape.tokens;
     const ir::Attributes& a = node.attributes;
     const int spare = node.op == Op::kUnfold ? a.before + a.after - node.shape.features[0].extent : 0;
-    if (from != node.shape.tokens)
+    if (from != node.shape.tokens) {
       define({node.shape.tokens, axes.place_of(from), spare, a.stride}, node.line);
+    }
   }
   for (const Node& node : graph.nodes) {
-    if (!node.shape.has_tokens() || is_pairwise(node.shape) || axes.place_of(node.shape.tokens) != kNone)
+    if (!node.shape.has_tokens() || is_pairwise(node.shape) || axes.place_of(node.shape.tokens) != kNone) {
       continue;
+    }
     throw Error("no input that the outputs depend on has the token axis {}<{}>, so its length is unknown",
                 node.shape.tokens.name, node.shape.tokens.extent);
   }
-  if (axes.all.size() > layout::kMaxTokenAxes)
+  if (axes.all.size() > layout::kMaxTokenAxes) {
     throw Error("the model has {} token axes, and the most is {}", axes.all.size(), layout::kMaxTokenAxes);
+  }
   return axes;
 }
 
@@ -56,8 +59,9 @@ int vocabulary_of(const Graph& graph, int tokens) {
   int rows = std::numeric_limits<int>::max();
   for (const Node& node : graph.nodes) {
     const bool looks_up = node.op == Op::kGather || node.op == Op::kEmbed;
-    if (looks_up && node.inputs[1] == tokens)
+    if (looks_up && node.inputs[1] == tokens) {
       rows = std::min(rows, graph[node.inputs[0]].shape.features[0].extent);
+    }
   }
   return rows;
 }

@@ -56,8 +56,9 @@ constexpr std::int64_t operations_per_token(ir::GraphView graph) {
   std::int64_t products = 0;
   for (const ir::Node& node : detail::NodesOf{graph}) {
     if (node.op != ir::Op::kContract && node.op != ir::Op::kAttention) continue;
-    if (!node.shape->has_tokens() || (graph.streamed.extent != 0 && node.shape->tokens != graph.streamed))
+    if (!node.shape->has_tokens() || (graph.streamed.extent != 0 && node.shape->tokens != graph.streamed)) {
       continue;
+    }
     if (node.op == ir::Op::kContract) {
       products += node.repeats * node.shape->width() * graph.nodes[node.inputs[0]].shape->last_extent();
     } else {

@@ -161,8 +161,9 @@ template <const Survey& kFound, std::size_t kBegin>
 constexpr auto piece() {
   constexpr std::size_t kLeft = kFound.culprit_size - kBegin;
   Text<(kLeft < kPieceSize ? kLeft : kPieceSize) + 1> text;
-  for (std::size_t place = 0; place + 1 < sizeof(text); ++place)
+  for (std::size_t place = 0; place + 1 < sizeof(text); ++place) {
     text.letters[place] = kFound.culprit[kBegin + place];
+  }
   return text;
 }
 

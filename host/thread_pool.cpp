@@ -53,8 +53,9 @@ int quota_threads() {
   const auto limit = [&](std::istream& quotas, std::istream& periods) {
     std::int64_t quota = 0;
     std::int64_t period = 0;
-    if (quotas >> quota && periods >> period && quota > 0 && period > 0)
+    if (quotas >> quota && periods >> period && quota > 0 && period > 0) {
       threads = std::min(threads, quota / period);
+    }
   };
   for (;; group = group.parent_path()) {
     std::ifstream both("/sys/fs/cgroup" / group.relative_path() / "cpu.max");
@@ -110,8 +111,9 @@ void ThreadPool::parallel_for(std::int32_t tasks, tenon_task task, void* closure
   if (sleepers_ > 0) wake();
   follow(callers_hint_, task(closure, 0, 0));
   left_to_workers_ += tasks - 1 - claim_and_run(0, callers_hint_);
-  for (int polls = 0; finished_by_workers_.load(std::memory_order_acquire) != left_to_workers_;)
+  for (int polls = 0; finished_by_workers_.load(std::memory_order_acquire) != left_to_workers_;) {
     relax(polls, callers_hint_);
+  }
 }
 
 std::int32_t ThreadPool::claim_and_run(std::int32_t worker, tenon_hint& hint) {
@@ -122,8 +124,9 @@ std::int32_t ThreadPool::claim_and_run(std::int32_t worker, tenon_hint& hint) {
     const auto* closure = static_cast<const char*>(closure_.load(std::memory_order_relaxed));
     for (std::size_t line = 0; line < kApart; line += kApart / 2) hwy::Prefetch(closure + line);
     if (!unclaimed_.compare_exchange_weak(left, left - 1, std::memory_order_acquire,
-                                          std::memory_order_relaxed))
+                                          std::memory_order_relaxed)) {
       continue;
+    }
     follow(hint, task_(closure_.load(std::memory_order_relaxed), tasks_ - left, worker));
     ++count;
     --left;

@@ -139,12 +139,14 @@ struct Attention {
         const Rows tile{bunch.begin + first, smaller(bunch.begin + first + kMaxRows, bunch.end)};
         if (slots_seen(tile, start).count() == 0) continue;
         attend_block(kv_head, tile, start, space.queries + (first * kQueryBytes), space, space.partials);
-        for (int row = 0; row < tile.count(); ++row)
+        for (int row = 0; row < tile.count(); ++row) {
           merge(space.merged + ((first + row) * kPartial), space.partials + (row * kPartial));
+        }
       }
     }
-    for (int query = bunch.begin; query < bunch.end; ++query)
+    for (int query = bunch.begin; query < bunch.end; ++query) {
       finish(kv_head, query, space.merged + ((query - bunch.begin) * kPartial));
+    }
   }
 
   /// A task merges the blocks of the heads that begin in it. It leaves the blocks of an earlier head in
@@ -168,23 +170,26 @@ struct Attention {
                        space.queries + (first * kQueryBytes), space, partials + (first * kPartial));
         }
         if (merges) merge_unit(shared + ((unit - block) * kUnit), partials);
-        if (merges && block == blocks - 1)
+        if (merges && block == blocks - 1) {
           finish_unit(unit / blocks, shared + (unit / blocks * blocks * kUnit));
+        }
       }
     });
     for (int task = 1; task < tasks; ++task) {
       const Rows theirs = share(units, task, tasks);
       for (int unit = theirs.begin; unit < theirs.end && unit % blocks != 0; ++unit) {
         merge_unit(shared + (unit / blocks * blocks * kUnit), shared + (unit * kUnit));
-        if (unit % blocks == blocks - 1)
+        if (unit % blocks == blocks - 1) {
           finish_unit(unit / blocks, shared + (unit / blocks * blocks * kUnit));
+        }
       }
     }
   }
 
   static void merge_unit(float* merged, const float* partials) {
-    for (int query = 0; query < kGroup; ++query)
+    for (int query = 0; query < kGroup; ++query) {
       merge(merged + (query * kPartial), partials + (query * kPartial));
+    }
   }
 
   void finish_unit(int kv_head, const float* merged) const {

@@ -58,8 +58,9 @@ class Call {
 
   void require_ids(const std::int32_t* ids, std::int32_t count, std::int32_t vocabulary) {
     require_pointer(ids);
-    for (std::int32_t index = 0; index < count && ok(); ++index)
+    for (std::int32_t index = 0; index < count && ok(); ++index) {
       require(ids[index] >= 0 && ids[index] < vocabulary, TENON_BAD_TOKEN);
+    }
   }
 
   void require_encoded() {
@@ -127,8 +128,9 @@ class Call {
       if (reinterpret_cast<std::uintptr_t>(area) % TENON_ALIGNMENT != 0) return TENON_MISALIGNED;
     }
     if (instance_->state_bytes < needs_.state_bytes ||
-        instance_->scratch_bytes < tenon_scratch_bytes(needs_, threads()))
+        instance_->scratch_bytes < tenon_scratch_bytes(needs_, threads())) {
       return TENON_SHORT_MEMORY;
+    }
     return check_image_header(instance_->weights, instance_->weights_bytes, needs_);
   }
 

@@ -66,8 +66,9 @@ struct KvCache {
     const float scale = to_words(words, key);
     std::uint8_t* column =
         block + (slot / kPanelOutputs * kLayout.key_panel_bytes()) + (slot % kPanelOutputs * kWordBytes);
-    for (int line = 0; line < kLayout.key_lines(); ++line)
+    for (int line = 0; line < kLayout.key_lines(); ++line) {
       write(column + (line * kLineBytes), read<std::uint32_t>(words + (line * kWordBytes)));
+    }
     if constexpr (kLayout.narrow) floats(block + kLayout.scales_offset())[slot] = scale;
   }
 
@@ -83,8 +84,9 @@ struct KvCache {
       for_lanes<kWidth>([&](auto i) {
         hn::StoreU(to_bf16(load(value, i)), NarrowTag<hwy::bfloat16_t>(), halves + i.first);
       });
-      for (int index = 0; index < kWidth; ++index)
+      for (int index = 0; index < kWidth; ++index) {
         write(line + (index * kWordBytes) + (slot % 2 * sizeof(halves[0])), halves[index]);
+      }
     } else {
       __builtin_memcpy(line, value, kWidth * sizeof(float));
     }

@@ -71,8 +71,9 @@ TENON_INLINE GroupScale quantise(std::uint8_t* bytes, const float* values, int c
   // As integers, magnitudes keep their order, and NaN is the largest.
   const auto magnitude = [&](int first) { return abs(load(values, Lanes{first})).as<std::int32_t>(); };
   Ints peaks = Floats(1e-30F).as<std::int32_t>();
-  for (int first = 0; first < count; first += 2 * kLanes)
+  for (int first = 0; first < count; first += 2 * kLanes) {
     peaks = hn::Max(*peaks, hn::Max(*magnitude(first), *magnitude(first + kLanes)));
+  }
   const Floats peak = Ints(hn::MaxOfLanes(Tag<std::int32_t>(), *peaks)).as<float>();
   const Floats inverse = 127 / peak;
   Words total = 0;
@@ -107,8 +108,9 @@ HWY_NOINLINE HWY_FLATTEN void pack(std::uint8_t* packed, const float* row,
       write(packed + kPadded + (group * sizeof(GroupScale)), quantise(packed + begin, mixed, count));
     }
   } else {
-    for (int first = 0; first < kPadded; first += kLanes)
+    for (int first = 0; first < kPadded; first += kLanes) {
       Product<kFormat>::put(packed, first, load_padded<kInputs>(row, first));
+    }
   }
 }
 
@@ -148,11 +150,13 @@ HWY_NOINLINE HWY_FLATTEN void embed(float* row, Weights<kFormat, kInputs, kPanel
     const float scale = floats(panel)[output];
     for (int begin = 0; begin < kInputs; begin += kMixed) {
       alignas(kLineBytes) float block[kMixed];
-      for (int input = 0; input < kMixed; ++input)
+      for (int input = 0; input < kMixed; ++input) {
         block[input] = stored_weight<kFormat>(panel, output, begin + input);
+      }
       hadamard<kMixed>(block, [&](int first) { return load(block, Lanes{first}) * scale; });
-      for (int input = begin; input < smaller(begin + kMixed, kInputs); ++input)
+      for (int input = begin; input < smaller(begin + kMixed, kInputs); ++input) {
         row[input] = block[input - begin] * floats(weights.bytes)[input];
+      }
     }
   } else {
     for (int input = 0; input < kInputs; ++input) row[input] = stored_weight<kFormat>(panel, output, input);

@@ -22,8 +22,8 @@ struct Lookahead {
   bool once = false;  ///< The lines will be gone from the caches before they are read again.
 };
 
-/// On AMD's processors, lines that are read once then leave activations and the KV cache where they are. On
-/// others such a prefetch is slower than a plain one.
+/// Lines that are read `once` bypass the outer caches, which then keep activations and keys. Only on AMD's
+/// processors, where it was measured: others may drop such a line before it is used.
 template <int kLines>
 TENON_INLINE void prefetch(const std::uint8_t* first, std::size_t stride, bool once) {
   if (HWY_TARGET == HWY_AVX3_ZEN4 && once) {
@@ -192,8 +192,9 @@ class Tile {
         sums_[row][vector] = Step::kNeedsOffset ? group_of(scales, row).offset : 0;
       });
       if constexpr (kFormat == Format::kInt4) {
-        for (int inputs = smaller(left, operands.group_inputs); inputs > 0; inputs -= kPickInputs)
+        for (int inputs = smaller(left, operands.group_inputs); inputs > 0; inputs -= kPickInputs) {
           add_int4_lines(smaller(inputs, kPickInputs));
+        }
       } else {
         add_plain_lines(smaller(left, operands.group_inputs), kLineBytes);
       }
@@ -234,8 +235,9 @@ constexpr int tile_vectors(Format format, int rows, int panels) {
   const bool whole_panels = kPanelVectors == 1;
   for (int vectors = 4; vectors > 1; --vectors) {
     if (panels * kPanelVectors % vectors == 0 && (whole_panels || vectors != 3) &&
-        vectors * per_vector < HWY_REGISTERS)
+        vectors * per_vector < HWY_REGISTERS) {
       return vectors;
+    }
   }
   return 1;
 }
@@ -247,8 +249,9 @@ TENON_INLINE void multiply_panels(const Operands& operands, int rows) {
     if (rows < kMaxRows) return multiply_panels<kFormat, kPanels, kMaxRows - 1>(operands, rows);
   }
   constexpr int kVectors = tile_vectors(kFormat, kMaxRows, kPanels);
-  for (int first = 0; first < kPanels * kPanelVectors; first += kVectors)
+  for (int first = 0; first < kPanels * kPanelVectors; first += kVectors) {
     Tile<kFormat, kMaxRows, kVectors>::run(operands, first);
+  }
 }
 
 }  // namespace tenon::rt::inline HWY_NAMESPACE

@@ -78,8 +78,9 @@ TENON_INLINE Floats erf(Floats x) {
 TENON_INLINE Floats angle(std::int64_t position, Floats frequency) {
   constexpr float kTurn = 6.283185307F;
   constexpr float kFixedOne = 4'294'967'296.0F;
-  if (position < kPlainAnglePositions)
+  if (position < kPlainAnglePositions) {
     return frequency * static_cast<float>(static_cast<std::int32_t>(position));
+  }
   const Floats turns = frequency * (1 / kTurn);
   const Ints step = hn::NearestInt(*((turns - hn::Round(*turns)) * kFixedOne));
   const Words phase = step.as<std::uint32_t>() * static_cast<std::uint32_t>(position);

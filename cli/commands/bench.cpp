@@ -48,14 +48,16 @@ class Feeder {
                             : std::bit_cast<std::uint32_t>(static_cast<float>(value)));
       }
     }
-    for (const int port : session.interface().step.outputs)
+    for (const int port : session.interface().step.outputs) {
       out_.push_back(outputs_.emplace_back(graph[port].shape.width()).data());
+    }
     in_.resize(inputs_.size());
   }
 
   void feed(int first, int count) {
-    for (std::size_t place = 0; place < in_.size(); ++place)
+    for (std::size_t place = 0; place < in_.size(); ++place) {
       in_[place] = &inputs_[place].first[first * inputs_[place].second];
+    }
     session_.step(in_.data(), count, 1, out_.data());
   }
 
@@ -101,18 +103,20 @@ std::map<std::string, Measurement> measure_all(Session& session, BenchFlags own)
     own.decode = std::min(own.decode, plan.context);
   }
   const int length = own.depth + std::max(own.prefill, own.decode);
-  if (plan.context != 0 && length > plan.context)
+  if (plan.context != 0 && length > plan.context) {
     throw Error("the benchmark needs a context of {} tokens, and the model's is {}\n  pass --context {}",
                 length, plan.context, length);
+  }
   const codegen::Arrays inputs = sample_inputs(plan, length);
   Feeder feeder(session, inputs);
   const auto prepare = [&] {
     session.start(inputs);
     if (own.depth > 0) feeder.feed(0, own.depth);
   };
-  if (own.prefill > 0)
+  if (own.prefill > 0) {
     results["prefill"] =
         measure(session, own.repeats, own.prefill, prepare, [&] { feeder.feed(own.depth, own.prefill); });
+  }
   if (own.decode > 0) {
     results["decode"] = measure(session, own.repeats, own.decode, prepare, [&] {
       for (int token = 0; token < own.decode; ++token) feeder.feed(own.depth + token, 1);
@@ -128,10 +132,11 @@ nlohmann::json profile_rows(const codegen::Plan& plan, const Measurement& measur
   nlohmann::json rows = nlohmann::json::array();
   for (std::size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
     const Seconds spent = measurement.profile.kernels[kernel];
-    if (spent.count() > 0)
+    if (spent.count() > 0) {
       rows.push_back({{"kernel", codegen::summarise(plan, names, plan.kernels[kernel])},
                       {"seconds", spent.count() / runs},
                       {"share", spent / total}});
+    }
   }
   return rows;
 }

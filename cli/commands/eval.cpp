@@ -36,8 +36,9 @@ void eval(const ModelFlags& flags, const EvalFlags& own) {
       tensor.shape.clear();
       if (batch.has_batch_axis) tensor.shape.push_back(std::ssize(batch.sequences));
       if (node.shape.has_tokens()) tensor.shape.push_back(output.rows);
-      for (int axis = 0; axis < node.shape.rank; ++axis)
+      for (int axis = 0; axis < node.shape.rank; ++axis) {
         tensor.shape.push_back(node.shape.features[axis].extent);
+      }
     }
   }
   codegen::write_safetensors(own.outputs, tensors);
@@ -47,8 +48,9 @@ void eval(const ModelFlags& flags, const EvalFlags& own) {
     shapes[name] = tensor.shape;
     if (!flags.json) fmt::print("{} {}\n", name, tensor.shape);
   }
-  if (flags.json)
+  if (flags.json) {
     fmt::print("{}\n", nlohmann::json{{"outputs", shapes}, {"random_weights", model.random_weights}}.dump());
+  }
 }
 
 }  // namespace tenon::cli

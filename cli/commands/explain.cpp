@@ -22,8 +22,9 @@ codegen::Arrays given_inputs(const codegen::Graph& graph, const ExplainFlags& ow
         "the model has {} inputs\n  give --ids once for each, or use --inputs FILE if some are not ids",
         ports.size());
   }
-  for (std::size_t place = 0; place < ports.size(); ++place)
+  for (std::size_t place = 0; place < ports.size(); ++place) {
     inputs[graph[ports[place]].label] = parse_ids(own.ids[place]);
+  }
   return inputs;
 }
 
@@ -39,13 +40,16 @@ codegen::Scenario scenario_for(const codegen::Plan& plan, const ExplainFlags& ow
     length = wish.value_or(length != 0 ? static_cast<int>(length) : streamed ? 1 : axis.extent);
     const int limit = streamed ? plan.context : axis.extent;
     const std::int64_t total = length + (streamed ? own.history : 0);
-    if (limit != 0 && total > limit)
+    if (limit != 0 && total > limit) {
       throw Error("{} tokens on the axis {} are more than the model's {}", total, axis.name, limit);
+    }
   }
-  if (own.history > 0 && !plan.graph.streams())
+  if (own.history > 0 && !plan.graph.streams()) {
     throw Error("--history applies to decoders, and this model is an encoder");
-  if (own.source && (!plan.graph.streams() || plan.axes.all.size() == 1))
+  }
+  if (own.source && (!plan.graph.streams() || plan.axes.all.size() == 1)) {
     throw Error("--source applies to encoder-decoders\n  use --tokens");
+  }
   plan.axes.derive(scenario.lengths);
   return scenario;
 }

@@ -12,15 +12,18 @@ namespace {
 
 /// Decoding is greedy, so settings that ask for anything else must not pass unnoticed.
 void require_greedy(const Model& model, const RunFlags& own) {
-  if (own.temperature.value_or(0) != 0)
+  if (own.temperature.value_or(0) != 0) {
     throw Error("--temperature {} asks for sampling, which Tenon does not support\n  use --temperature 0",
                 *own.temperature);
+  }
   if (!model.generation) return;
-  if (!own.temperature)
+  if (!own.temperature) {
     model.generation->allow_only("do_sample", "false", "pass --temperature 0 to decode greedily");
+  }
   for (const char* key : {"num_beams", "repetition_penalty"}) model.generation->allow_only(key, "1");
-  for (const char* key : {"no_repeat_ngram_size", "min_length", "min_new_tokens"})
+  for (const char* key : {"no_repeat_ngram_size", "min_length", "min_new_tokens"}) {
     model.generation->allow_only(key, "0");
+  }
   for (const char* key : {"suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias",
                           "forced_bos_token_id", "forced_eos_token_id", "stop_strings"}) {
     model.generation->allow_only(key, "null");
@@ -56,8 +59,9 @@ void run(const ModelFlags& flags, const RunFlags& own) {
   std::vector<float> logits(session.plan().graph[session.interface().step.outputs[0]].shape.width());
   const Generation generation = generate(session.decoder(), session.instance(), prompt, own.max_tokens,
                                          logits.data(), [&](std::int32_t token) {
-                                           if (!flags.json)
+                                           if (!flags.json) {
                                              fmt::print("{}{}", tokens.empty() ? "" : " ", token);
+                                           }
                                            static_cast<void>(std::fflush(stdout));
                                            tokens.push_back(token);
                                            if (token < std::ssize(words)) text.push_back(words[token]);
@@ -66,8 +70,9 @@ void run(const ModelFlags& flags, const RunFlags& own) {
   require_ok(generation.status);
 
   constexpr std::string_view kStops[] = {"eos", "length", "context"};
-  if (generation.stop == Stop::context)
+  if (generation.stop == Stop::context) {
     fmt::print(stderr, "note: stopped because the context of {} tokens is full\n", session.plan().context);
+  }
   if (flags.json) {
     nlohmann::json result{{"ids", tokens},
                           {"text", nullptr},

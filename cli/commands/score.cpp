@@ -16,8 +16,9 @@ constexpr int kRowsAtOnce = 128;
 class Scorer {
  public:
   Scorer(const Model& model, const ModelFlags& flags) : session_(model, flags) {
-    if (!session_.interface().generates || session_.interface().has_whole)
+    if (!session_.interface().generates || session_.interface().has_whole) {
       throw Error("`score` needs a decoder from token ids to one logit for each id, with no encoder");
+    }
     vocabulary_ = plan().graph[session_.interface().step.outputs[0]].shape.width();
     logits_.resize(vocabulary_ * kRowsAtOnce);
   }
@@ -76,8 +77,9 @@ void score_window(const std::vector<std::unique_ptr<Scorer>>& scorers, const cod
       totals.surprise -= tested[ids[first + row + 1]];
       if (scorers.size() == 1) continue;
       const std::vector<double> exact = scorers.back()->log_probabilities(row);
-      for (std::size_t id = 0; id < exact.size(); ++id)
+      for (std::size_t id = 0; id < exact.size(); ++id) {
         totals.divergence += std::isinf(exact[id]) ? 0 : std::exp(exact[id]) * (exact[id] - tested[id]);
+      }
     }
   }
 }
@@ -102,13 +104,15 @@ void score(const ModelFlags& flags, const ScoreFlags& own) {
   Totals totals;
   for (std::int64_t first = 0; first < ids.rows; first += length) {
     const std::int64_t rows = std::min(length, ids.rows - first);
-    if (rows > own.skip + 1)
+    if (rows > own.skip + 1) {
       score_window(scorers, {rows, {ids.values.begin() + first, ids.values.begin() + first + rows}}, own.skip,
                    totals);
+    }
   }
-  if (totals.tokens == 0)
+  if (totals.tokens == 0) {
     throw Error("{} has {} ids, which leaves none to score\n  a window needs at least --skip + 2",
                 own.ids_file.string(), ids.rows);
+  }
 
   const double perplexity = std::exp(totals.surprise / static_cast<double>(totals.tokens));
   const double kl = totals.divergence / static_cast<double>(totals.tokens);

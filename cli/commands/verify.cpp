@@ -52,8 +52,9 @@ Arrays interpret(const codegen::Graph& graph, const Model& model, const Arrays& 
   Arrays outputs =
       codegen::Interpreter(graph, *model.weights, inputs, [&](int id, int pass, const codegen::Array& value) {
         const codegen::Node& tap = graph[id];
-        if (tap.op == Op::kTap)
+        if (tap.op == Op::kTap) {
           taps[tap_name(tap.label, tap.attributes.begin + (pass * tap.attributes.stride))] = value;
+        }
       }).run();
   outputs.merge(taps);
   return outputs;
@@ -69,9 +70,10 @@ Arrays read_dump(const fs::path& file, const std::vector<std::string>& known) {
                             : tensors.find(name.substr(0, name.size() - 2));
     if (tensor != tensors.end()) expected[name].values = values_of(tensor->second, name);
   }
-  if (expected.empty())
+  if (expected.empty()) {
     throw Error("{} holds none of the model's outputs or taps\n  name its tensors like {}", file.string(),
                 known.back());
+  }
   return expected;
 }
 
@@ -83,8 +85,9 @@ Arrays run_generated(const Model& model, ModelFlags flags, Session& plain, const
   Session tapped(model, flags);
   const auto record = [](void* listener, const tenon_tap* tap) {
     std::vector<double>& to = (*static_cast<Arrays*>(listener))[tap_name(tap->name, tap->index)].values;
-    for (std::ptrdiff_t row = 0; row < tap->rows; ++row)
+    for (std::ptrdiff_t row = 0; row < tap->rows; ++row) {
       to.insert(to.end(), tap->values + (row * tap->stride), tap->values + (row * tap->stride) + tap->width);
+    }
   };
   tapped.instance().observer = {record, nullptr, &values};
   tapped.evaluate(inputs, chunk);
@@ -93,8 +96,9 @@ Arrays run_generated(const Model& model, ModelFlags flags, Session& plain, const
 
 double relative_error(const std::string& name, const std::vector<double>& actual,
                       const std::vector<double>& expected) {
-  if (actual.size() != expected.size())
+  if (actual.size() != expected.size()) {
     throw Error("{} has {} values, but the reference has {}", name, actual.size(), expected.size());
+  }
   double error = 0;
   double largest = std::numeric_limits<double>::min();
   for (std::size_t place = 0; place < actual.size(); ++place) {
@@ -119,9 +123,10 @@ bool verify(const ModelFlags& flags, const VerifyFlags& own) {
     std::set<std::string> allowed = labels_of(reference, {Op::kTap});
     allowed.insert(names.begin(), names.end());
     const Batch batch = read_inputs(reference, *file, allowed);
-    if (batch.sequences.size() != 1)
+    if (batch.sequences.size() != 1) {
       throw Error("{} holds a batch of {}, and `verify` takes one sequence", file->string(),
                   batch.sequences.size());
+    }
     inputs = batch.sequences[0];
   }
   const Arrays actual = run_generated(model, flags, session, inputs, own.chunk);

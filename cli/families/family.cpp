@@ -41,8 +41,9 @@ std::string family_source(const FamilyInput& input, const Config& generation) {
   input.config.allow_only("auto_map", "null", "it names code of the checkpoint's own, which is never run");
   input.config.allow_only("is_causal", "true");
   const std::vector<int> eos = generation.ids("eos_token_id");
-  if (eos.size() > TokenSet().ids.size())
+  if (eos.size() > TokenSet().ids.size()) {
     generation.refuse("eos_token_id", fmt::format("more than {} ids", TokenSet().ids.size()));
+  }
 
   const FamilyDeclaration family = declare(input);
   return fmt::format(

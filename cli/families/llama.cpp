@@ -8,10 +8,12 @@ std::string rope_scaling(const Config& config, const Config& rope, int trained_c
   const std::string kind = rope.word(key, "default");
   if (kind == "default") return "";
   if (kind == "linear") return fmt::format("{:a}", rope.positive("factor"));
-  if (kind != "llama3")
+  if (kind != "llama3") {
     rope.refuse(key, "which Tenon does not support\n  it supports default, linear, llama3");
-  if (rope.positive("high_freq_factor") <= rope.positive("low_freq_factor"))
+  }
+  if (rope.positive("high_freq_factor") <= rope.positive("low_freq_factor")) {
     rope.refuse("high_freq_factor", "not more than low_freq_factor");
+  }
   // For this key alone, transformers prefers the top level.
   constexpr const char* kOriginal = "original_max_position_embeddings";
   return fmt::format("{:a}, {}, {:a}, {:a}", rope.positive("factor"),
@@ -28,11 +30,13 @@ FamilyDeclaration declare_llama(const FamilyInput& input) {
   const int kv_heads = config.extent("num_key_value_heads", heads);
   const int head_width = config.extent("head_dim", width / heads);
   const int trained_context = config.extent("max_position_embeddings", 2048);
-  if (heads % kv_heads != 0)
+  if (heads % kv_heads != 0) {
     config.refuse("num_key_value_heads", "which does not divide num_attention_heads");
-  if (head_width == 0 || head_width % 2 != 0)
+  }
+  if (head_width == 0 || head_width % 2 != 0) {
     config.refuse(config.has("head_dim") ? "head_dim" : "num_attention_heads",
                   "which makes heads of a width that RoPE cannot pair up");
+  }
 
   // Older files have rope_theta and rope_scaling; newer ones have both in rope_parameters.
   const Config rope = config.section("rope_scaling").empty() ? config.section("rope_parameters")

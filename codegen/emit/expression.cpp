@@ -103,8 +103,9 @@ Element through_view(const Node& view, Element at) {
 std::string Index::text() const {
   std::vector<std::string> parts;
   parts.reserve(terms.size() + 1);
-  for (const auto& [name, factor] : terms)
+  for (const auto& [name, factor] : terms) {
     parts.push_back(factor == 1 ? name : fmt::format("{} * {}", name, factor));
+  }
   if (constant != 0) parts.push_back(std::to_string(constant));
   return fmt::to_string(fmt::join(parts, " + "));
 }
@@ -113,8 +114,9 @@ Address address_of(const Plan& plan, int node) {
   Address address{node};
   for (; plan.fusion.role[address.base] == Role::kAlias; address.base = plan.graph[address.base].inputs[0]) {
     const Node& alias = plan.graph[address.base];
-    if (alias.op == Op::kSlice)
+    if (alias.op == Op::kSlice) {
       address.offset += alias.attributes.begin * (alias.shape.width() / alias.shape.features[0].extent);
+    }
   }
   return address;
 }

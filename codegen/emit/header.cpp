@@ -24,20 +24,24 @@ void emit_constants(const Api& api, Writer& out) {
     out.line("#define {} {} /* tokens that one pass takes */", api.macro("chunk"), plan.chunk);
   }
   for (const TokenAxis& axis : plan.axes.all) {
-    if (axis.axis != plan.graph.streamed)
+    if (axis.axis != plan.graph.streamed) {
       out.line("#define {} {}", api.macro("max_" + api.length(axis.axis)), axis.axis.extent);
+    }
   }
   for (const int port : plan.graph.ports({Op::kTokens, Op::kInput, Op::kOutput})) {
     const Node& node = plan.graph[port];
-    if (node.op == Op::kTokens)
+    if (node.op == Op::kTokens) {
       out.line("#define {} {}", api.macro(api.names.value(port) + "_vocabulary"),
                vocabulary_of(plan.graph, port));
-    if (node.op != Op::kTokens)
+    }
+    if (node.op != Op::kTokens) {
       out.line("#define {} {} /* floats in a row of {} */", api.macro(api.names.value(port) + "_width"),
                node.shape.width(), to_string(node.shape));
+    }
   }
-  if (api.interface.has_whole && api.interface.generates)
+  if (api.interface.has_whole && api.interface.generates) {
     out.line("#define {} {}", api.macro("start_token"), plan.graph.settings.start);
+  }
 }
 
 void emit_functions(const Api& api, Writer& out) {
@@ -100,9 +104,10 @@ void emit_wrapper(const Api& api, const Entry& entry, std::string_view verb, Wri
   const std::function<std::string(Axis)> length_of = [&](Axis tokens) -> std::string {
     if (tokens.extent == 0) return "1";
     const int source = api.plan.axes.all[api.plan.axes.place_of(tokens)].source;
-    if (source != kNone)
+    if (source != kNone) {
       return fmt::format("{}({})", api.function(api.length(tokens)),
                          length_of(api.plan.axes.all[source].axis));
+    }
     return rows_of(
         *std::ranges::find(entry.inputs, tokens, [&](int port) { return graph[port].shape.tokens; }));
   };
@@ -111,9 +116,10 @@ void emit_wrapper(const Api& api, const Entry& entry, std::string_view verb, Wri
     const bool is_output = graph[port].op == Op::kOutput;
     const std::string expected =
         streams && is_output ? rows_of(entry.outputs[0]) : length_of(graph[port].shape.tokens);
-    if (expected != rows_of(port))
+    if (expected != rows_of(port)) {
       out.line("if ({} {} {}) return TENON_WRONG_EXTENT;", rows_of(port),
                is_output && !streams ? "<" : "!=", expected);
+    }
     if (expected == rows_of(port)) out.line("if ({} < 0) return TENON_WRONG_EXTENT;", expected);
     arguments += fmt::format(", {}.data()", api.names.value(port));
     if (entry.inputs.empty() || port != entry.inputs.back()) continue;

@@ -69,8 +69,9 @@ bool is_reserved(const std::string& name) { return is_listed(kReserved, name); }
 
 Names::Names(const Plan& plan) : plan_(plan) {
   const Graph& graph = plan.graph;
-  for (const int id : graph.ports({Op::kTokens, Op::kInput, Op::kOutput}))
+  for (const int id : graph.ports({Op::kTokens, Op::kInput, Op::kOutput})) {
     values_[id] = claim(graph[id].label);
+  }
   for (const TokenAxis& axis : plan.axes.all) {
     std::string wish(axis.axis.name);
     if (taken_.contains(wish)) wish += "_rows";
@@ -98,11 +99,13 @@ std::string Names::unused(const std::string& wish, const std::set<std::string>& 
   std::string base = identifier_from(wish);
   std::ranges::transform(base, base.begin(),
                          [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  if (base.ends_with("_sum") || base.ends_with("_index") || base.ends_with("_layout"))
+  if (base.ends_with("_sum") || base.ends_with("_index") || base.ends_with("_layout")) {
     base += "s";  // The emitter makes such names.
+  }
   std::string name = is_reserved(base) || is_listed(kInUse, base) ? base += "_value" : base;
-  for (int number = 2; taken_.contains(name) || locals.contains(name); ++number)
+  for (int number = 2; taken_.contains(name) || locals.contains(name); ++number) {
     name = base + "_" + std::to_string(number);
+  }
   return name;
 }
 
@@ -113,8 +116,9 @@ std::string Names::stem(int constant) const {
   const auto module_of = [](const Node& parameter) {
     std::vector<std::string> words = words_of(parameter.name);
     if (words.size() > 1 && (words.back() == "weight" || words.back() == "bias")) words.pop_back();
-    if (words.back().ends_with("_weight") || words.back().ends_with("_bias"))
+    if (words.back().ends_with("_weight") || words.back().ends_with("_bias")) {
       words.back().resize(words.back().rfind('_'));
+    }
     return std::pair{words.size() > 1 ? words[words.size() - 2] : "", words.back()};
   };
   const std::pair<std::string, std::string> mine = module_of(node);

@@ -58,11 +58,13 @@ class RowWriter {
   void declare_local(int root) {
     const Place& place = plan_.memory.places.at(root);
     const Shape& shape = graph_[root].shape;
-    if (place.area == Area::kThread)
+    if (place.area == Area::kThread) {
       out_.line("float* {} = floats({});  // {}", names_.value(root), Symbols::address(place),
                 to_string(shape));
-    if (place.area == Area::kStack && !symbols_.is_scalar(root))
+    }
+    if (place.area == Area::kStack && !symbols_.is_scalar(root)) {
       out_.line("float {}[{}];  // {}", names_.value(root), shape.width(), to_string(shape));
+    }
   }
 
   /// Runs `body` for each element: unrolled, or in loops of which the innermost is over vectors if
@@ -76,8 +78,9 @@ class RowWriter {
     }
     const int extent = shape.features[axis].extent;
     if (extent == 1 || plan_.straight_line) {
-      for (int place = 0; place < extent; ++place)
+      for (int place = 0; place < extent; ++place) {
         for_elements(shape, vectorise, body, with_index(at, axis, {.constant = place}), nested);
+      }
       return;
     }
     const auto later = std::span(shape.features).subspan(axis + 1, shape.rank - axis - 1);
@@ -122,9 +125,10 @@ class RowWriter {
     for_elements(node.shape, !along_lanes, [&](ExpressionWriter& scope, const Element& at) {
       if (plan_.straight_line || extent == 1) {
         Expression total = scope.read(input, with_index(at, axis, {}));
-        for (int place = 1; place < extent; ++place)
+        for (int place = 1; place < extent; ++place) {
           total = scope.combine(node.attributes.fn,
                                 {total, scope.read(input, with_index(at, axis, {.constant = place}))});
+        }
         out_.line("{}", scope.store(root, at, total));
       } else if (along_lanes) {
         store_reduction(scope, root, at,
@@ -172,9 +176,10 @@ class RowWriter {
       store_part(scope, at, 0);
       if (together) store_part(scope, at, 1);
     });
-    if (!together)
+    if (!together) {
       for_elements(graph_[parts[1]].shape, true,
                    [&](ExpressionWriter& scope, const Element& at) { store_part(scope, at, 1); });
+    }
   }
 
   /// A row that a runtime function fills.
@@ -235,8 +240,9 @@ class RowWriter {
 void emit_rows(const Plan& plan, const Names& names, Symbols& symbols, const Kernel& kernel, Writer& out) {
   const auto is_thread_local = [&](int root) { return plan.memory.places.at(root).area == Area::kThread; };
   for (const int root : kernel.roots) {
-    if (plan.straight_line && plan.graph[root].op == Op::kHistory)
+    if (plan.straight_line && plan.graph[root].op == Op::kHistory) {
       out.line("{}.clear_at_start(pass);", symbols.value(root));
+    }
   }
   const std::string rows = symbols.rows(kernel.tokens);
   const std::string_view row = kernel.tokens.extent == 0 ? "int" : "int row";

@@ -26,8 +26,9 @@ void emit_forward(const Api& api, const Entry& entry, Rate rate, Writer& out) {
   out.line("// {}", streams ? "One chunk of tokens." : "Whole inputs.");
   const auto body = out.block(fmt::format("void {}([[maybe_unused]] const Pass& pass{}) {{",
                                           streams ? "step" : "encode", parameters));
-  if (streams && std::ranges::none_of(plan.kernels, &Kernel::ends_state))
+  if (streams && std::ranges::none_of(plan.kernels, &Kernel::ends_state)) {
     out.line("rows = wanted;  // There is no state to keep up.");
+  }
   emit_stage(plan, api.names, rate, out);
 }
 
@@ -53,16 +54,18 @@ void emit_whole(const Api& api, Writer& out) {
   for (const TokenAxis& axis : plan.axes.all) {
     if (axis.axis == plan.graph.streamed) continue;
     const std::string length = api.length(axis.axis);
-    if (axis.source != kNone)
+    if (axis.source != kNone) {
       out.line("const int32_t {} = {}({});", length, api.function(length),
                api.length(plan.axes.all[axis.source].axis));
+    }
     out.line("call.require_length({}, {});", length, api.macro("max_" + length));
   }
   emit_pointer_checks(api, api.interface.whole, false, out);
   const auto forward = out.block("return call.encode([&](const rt::Pass& pass) {", "});");
   for (const TokenAxis& axis : plan.axes.all) {
-    if (axis.axis != plan.graph.streamed)
+    if (axis.axis != plan.graph.streamed) {
       out.line("pass.header().lengths[{}] = {};", plan.axes.place_of(axis.axis), api.length(axis.axis));
+    }
   }
   std::string arguments;
   for (const int port : api.interface.whole.ports()) {
@@ -88,11 +91,13 @@ void emit_step(const Api& api, Writer& out) {
     const Node& node = api.plan.graph[port];
     const std::string& name = api.names.value(port);
     if (node.op == Op::kTokens) arguments += fmt::format(", {} + chunk.fed", name);
-    if (node.op == Op::kInput)
+    if (node.op == Op::kInput) {
       arguments += fmt::format(", {{{} + chunk.fed * {}}}", name, node.shape.width());
-    if (node.op == Op::kOutput)
+    }
+    if (node.op == Op::kOutput) {
       arguments +=
           fmt::format(", {{{} + chunk.returned * {}, chunk.wanted.begin}}", name, node.shape.width());
+    }
   }
   out.line("rt::step(pass, chunk.rows, chunk.wanted{});", arguments);
 }
@@ -149,8 +154,9 @@ std::string emit_source(const Api& api) {
   out.line("constexpr tenon_needs kNeeds{{{:#018x}, {}, {}, {}, {}}};", api.plan.weights.hash,
            api.macro("weights_bytes"), api.macro("state_bytes"), api.macro("scratch_bytes"),
            api.macro("thread_scratch_bytes"));
-  if (api.interface.has_whole || api.interface.prepares)
+  if (api.interface.has_whole || api.interface.prepares) {
     emit_forward(api, api.interface.whole, Rate::kEncode, out);
+  }
   if (api.interface.has_step) emit_forward(api, api.interface.step, Rate::kToken, out);
   out.line("\n}}  // namespace\n}}  // namespace tenon::rt\n\nnamespace rt = tenon::rt;");
   emit_entries(api, out);

@@ -108,10 +108,12 @@ class StageWriter {
     std::string operands = fmt::format(".queries = {}, .query_stride = {}, .out = {}, .scale = {}",
                                        pointer_to(plan_, symbols_, queries, "0"), row_stride(queries),
                                        symbols_.row_of(root, "0"), float_literal(node.attributes.value));
-    if (!node.attributes.causal)
+    if (!node.attributes.causal) {
       operands += fmt::format(", .key_count = {}.end", symbols_.rows(graph_[cache].shape.tokens));
-    if (plan_.memory.shared.contains(root))
+    }
+    if (plan_.memory.shared.contains(root)) {
       operands += ", .shared = " + Symbols::address(plan_.memory.shared.at(root));
+    }
 
     code.line("attention<AttentionShape{{.heads = {}, .causal = {}, .window = {}, .task_queries = {}}}>(",
               node.shape.features[0].extent, node.attributes.causal, node.attributes.window,
@@ -167,8 +169,9 @@ void emit_stage(const Plan& plan, const Names& names, Rate rate, Writer& out) {
 std::string summarise(const Plan& plan, const Names& names, const Kernel& kernel) {
   const Graph& graph = plan.graph;
   const Node& first = graph[kernel.roots[0]];
-  if (kernel.kind == Kind::kTap)
+  if (kernel.kind == Kind::kTap) {
     return fmt::format("tap {}: {}", string_literal(first.label), to_string(first.shape));
+  }
 
   if (kernel.kind != Kind::kAttention) {
     std::vector<std::string> results;

@@ -15,8 +15,10 @@ std::string_view spelling(layout::Format format) {
 }  // namespace
 
 bool Symbols::is_new(const std::string& name) {
-  if (std::ranges::any_of(scopes_, [&](const std::set<std::string>& scope) { return scope.contains(name); }))
+  if (std::ranges::any_of(scopes_,
+                          [&](const std::set<std::string>& scope) { return scope.contains(name); })) {
     return false;
+  }
   scopes_.back().insert(name);
   return true;
 }
@@ -87,8 +89,9 @@ std::string Symbols::rows(Axis tokens) {
   if (tokens.extent == 0) return "{0, 1}";
   if (tokens == plan_.graph.streamed) return "rows";
   const std::string& name = names_.axis(tokens);
-  if (is_new(name))
+  if (is_new(name)) {
     due_.line("const Rows {}{{0, pass.header().lengths[{}]}};", name, plan_.axes.place_of(tokens));
+  }
   return name;
 }
 

@@ -66,8 +66,9 @@ double draw_step(Svg& svg, const StepReport& step, std::ptrdiff_t number, double
   constexpr double kLine = 16;
   std::vector<const ValueReport*> shown;
   for (const ValueReport& value : step.values) {
-    if (value.place.area != Area::kStack || value.place.bytes > sizeof(float) || step.values.size() == 1)
+    if (value.place.area != Area::kStack || value.place.bytes > sizeof(float) || step.values.size() == 1) {
       shown.push_back(&value);
+    }
   }
   const double height = (kLine * static_cast<double>(shown.size() + step.notes.size())) + 8;
   svg.rect(left, top, right - left, height, fmt::format(R"(class="{}" rx="5")", step.kind));
@@ -79,8 +80,9 @@ double draw_step(Svg& svg, const StepReport& step, std::ptrdiff_t number, double
     svg.text(right - 90, y, value->home, R"(class="faint small")");
     y += kLine;
   }
-  for (const std::string& note : step.notes)
+  for (const std::string& note : step.notes) {
     svg.text(left + 82, std::exchange(y, y + kLine), note, R"(class="faint small")");
+  }
   return height;
 }
 
@@ -130,9 +132,10 @@ std::string draw_arena(const Report& report) {
   std::set<std::pair<std::size_t, int>> drawn;
   for (const StepReport& step : report.steps) {
     const std::ptrdiff_t number = &step - report.steps.data() + 1;
-    if (column >= 16 || number % 5 == 0)
+    if (column >= 16 || number % 5 == 0) {
       svg.text(kLeft + (column * (static_cast<double>(number) - 0.5)), kHeight + 20, fmt::to_string(number),
                R"(class="faint small" text-anchor="middle")");
+    }
     for (const ValueReport& value : step.values) {
       const Place& place = value.place;
       if (place.area != Area::kScratch || !drawn.emplace(place.offset, place.first_kernel).second) continue;
@@ -143,10 +146,11 @@ std::string draw_arena(const Report& report) {
       svg.rect(x, top, width, height, fmt::format(R"(class="{} block")", step.kind),
                fmt::format("{}: {} at {}", value.name, in_units(place.bytes), place.offset));
       const auto letters = static_cast<std::size_t>(width / 6);
-      if (height >= 11 && letters > 3)
+      if (height >= 11 && letters > 3) {
         svg.text(x + 3, top + (height / 2) + 3,
                  value.name.size() <= letters ? value.name : value.name.substr(0, letters - 1) + "…",
                  R"(class="small")");
+      }
     }
   }
   svg.text(kLeft - 5, 14, in_units(static_cast<std::size_t>(bytes)),
@@ -203,21 +207,24 @@ std::string draw_heat_map(const HeatMaps& maps, std::int64_t head) {
   svg.text(left, 10, fmt::format("head {}", head), R"(class="faint small")");
   svg.rect(left, top, span(keys), span(queries), R"(fill="#fff" stroke="#cbd2d9")");
   for (std::int64_t query = 0; query < queries; ++query) {
-    if (labelled)
+    if (labelled) {
       svg.text(left - 4, top + span(query) + (cell / 2) + 4, maps.query_labels[query],
                R"(class="small" text-anchor="end")");
+    }
     for (std::int64_t key = 0; key < keys; ++key) {
       const double weight = maps.weights.values[(((query * maps.heads) + head) * keys) + key];
       const double middle = left + span(key) + (cell / 2);
-      if (labelled && query == 0)
+      if (labelled && query == 0) {
         svg.text(middle, top - 4, maps.key_labels[key], R"(class="small" text-anchor="middle")");
+      }
       if (weight < 0.005) continue;
       svg.rect(left + span(key), top + span(query), cell, cell,
                fmt::format(R"(class="cell" opacity="{:.2f}")", weight));
-      if (labelled)
+      if (labelled) {
         svg.text(
             middle, top + span(query) + (cell / 2) + 4, fmt::format("{:.2f}", weight),
             fmt::format(R"(class="small" text-anchor="middle"{})", weight > 0.55 ? R"( fill="#fff")" : ""));
+      }
     }
   }
   return svg.finish(left + span(keys) + 9, top + span(queries) + 6,
@@ -225,15 +232,17 @@ std::string draw_heat_map(const HeatMaps& maps, std::int64_t head) {
 }
 
 std::string draw_heat_maps(const std::vector<HeatMaps>& attentions) {
-  if (attentions.empty())
+  if (attentions.empty()) {
     return "<p>Give an input with <code>--ids</code> or <code>--inputs</code> to see where each head "
            "looks.</p>\n";
+  }
   std::string html = "<p>A row for each query and a column for each key. Darker is more weight.</p>\n";
   std::int64_t cells = 0;
   for (const HeatMaps& maps : attentions) {
-    if (cells > kMaxHeatCells)
+    if (cells > kMaxHeatCells) {
       return html + fmt::format("<p>{} more are left out. A shorter input shows more of them.</p>\n",
                                 attentions.data() + attentions.size() - &maps);
+    }
     html += fmt::format("<h3>{}</h3>\n", escaped(maps.title));
     for (std::int64_t head = 0; head < maps.heads; ++head) html += draw_heat_map(maps, head);
     cells += std::ssize(maps.weights.values);
@@ -265,8 +274,9 @@ std::string to_html(const Report& report, const std::vector<HeatMaps>& attention
       "</section>\n<section>\n<h2>Arena</h2>\n<p>Offset in the scratch against the kernels during which each "
       "buffer is alive.</p>\n" +
       draw_arena(report);
-  if (!report.rings.empty())
+  if (!report.rings.empty()) {
     html += "<h2>Ring</h2>\n<p>Position p lies in slot p modulo the size, clockwise from the top.</p>\n";
+  }
   for (const RingReport& ring : report.rings) html += draw_ring(report, ring);
   return html + "<h2>Attention</h2>\n" + draw_heat_maps(attentions) + "</section>\n</main>\n</html>\n";
 }

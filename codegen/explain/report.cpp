@@ -58,8 +58,9 @@ class Explainer {
         if (plan_.rates.is_constant(source)) add_weight(report, names_.value(source), source);
         const auto writer = writers_.find(source);
         if (writer != writers_.end() && writer->second != index &&
-            std::ranges::count(report.reads, writer->second) == 0)
+            std::ranges::count(report.reads, writer->second) == 0) {
           report.reads.push_back(writer->second);
+        }
       }
       writers_[root] = index;
       // A contraction or an attention that was expanded is a sum of products.
@@ -73,8 +74,9 @@ class Explainer {
     }
     if (kernel.kind == Kind::kProduct) add_product(report, kernel);
     if (kernel.kind == Kind::kAttention) add_attention(report, graph_[kernel.roots[0]]);
-    if (kernel.ends_state)
+    if (kernel.ends_state) {
       report.notes.emplace_back("after the last pass of this, only the rows whose outputs are wanted go on");
+    }
     return report;
   }
 
@@ -122,8 +124,9 @@ class Explainer {
     const WeightEntry& entry = plan_.weights.of(node);
     const Shape& shape = graph_[entry.parts[0][0]].shape;
     std::int64_t outputs = 0;
-    for (const std::vector<int>& part : entry.parts)
+    for (const std::vector<int>& part : entry.parts) {
       outputs += std::ssize(part) * graph_[part[0]].shape.features[0].extent;
+    }
     report.weights.push_back(
         {name, entry.is_matrix ? fmt::format("{} x {}", outputs, entry.matrix.inputs) : extents(shape),
          entry.is_matrix ? format_name(entry.matrix.format) : to_string(shape), home_of(Area::kWeights),
@@ -163,9 +166,10 @@ class Explainer {
     report.notes.push_back(fmt::format("by head: Q {}, K {}, V {}", by_head(heads, queries, cache.key_width),
                                        by_head(cache.heads, rows(key_axis), cache.key_width),
                                        by_head(cache.heads, rows(key_axis), cache.value_width)));
-    if (key_axis == graph_.streamed)
+    if (key_axis == graph_.streamed) {
       report.notes.push_back(fmt::format("cache {}, then {}", by_head(cache.heads, earlier, cache.key_width),
                                          by_head(cache.heads, keys, cache.key_width)));
+    }
     report.notes.push_back(fmt::format("scores and weights {}, {}, never stored; K transposed is a view",
                                        by_head(heads, queries, keys),
                                        window > 0               ? fmt::format("window of {}", window)

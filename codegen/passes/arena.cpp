@@ -30,10 +30,12 @@ class MemoryPlanner {
                                               .bytes = bytes_of(value),
                                               .first_kernel = use.first_kernel,
                                               .last_kernel = use.last_kernel};
-      if (place.area == Area::kStack || place.area == Area::kThread)
+      if (place.area == Area::kStack || place.area == Area::kThread) {
         place.bytes = graph_[value].shape.width() * sizeof(float);
-      if (place.area == Area::kThread)
+      }
+      if (place.area == Area::kThread) {
         place.offset = append(row_bytes[use.first_kernel], whole_lines(place.bytes));
+      }
       if (place.area == Area::kState) place_in_state(value, place);
     }
     for (int index = 0; index < static_cast<int>(plan_.kernels.size()); ++index) {
@@ -78,8 +80,9 @@ class MemoryPlanner {
       };
       for (const int root : kernels[index].roots) {
         for (const int source : plan_.fusion.sources(graph_, root)) {
-          if (plan_.fusion.role[source] == Role::kRoot)
+          if (plan_.fusion.role[source] == Role::kRoot) {
             touch(source, !reads_across_rows(graph_, root, source));
+          }
         }
         if (graph_[root].op != Op::kTap) touch(root, true);
       }
@@ -122,8 +125,9 @@ class MemoryPlanner {
   /// What each thread of a product or an attention needs for itself.
   std::size_t working_bytes(int index) {
     const Kernel& kernel = plan_.kernels[index];
-    if (kernel.kind == Kernel::Kind::kProduct)
+    if (kernel.kind == Kernel::Kind::kProduct) {
       return plan_.weights.of(plan_.pack_of(kernel)).matrix.thread_bytes(plan_.max_rows(kernel.tokens));
+    }
     if (kernel.kind != Kernel::Kind::kAttention) return 0;
     const Node& attention = graph_[kernel.roots[0]];
     const layout::Cache& cache = plan_.tiles.caches.at(attention.inputs[1]);
@@ -154,8 +158,9 @@ std::size_t pack_by_lifetime(std::vector<Place*> places) {
     for (const Place* other : placed) {
       const bool coexist =
           other->first_kernel <= place->last_kernel && place->first_kernel <= other->last_kernel;
-      if (coexist && other->offset < place->offset + place->bytes)
+      if (coexist && other->offset < place->offset + place->bytes) {
         place->offset = std::max(place->offset, other->offset + other->bytes);
+      }
     }
     placed.insert(std::ranges::upper_bound(placed, place->offset, {}, &Place::offset), place);
     end = std::max(end, place->offset + place->bytes);

@@ -12,9 +12,10 @@ namespace {
 constexpr std::int64_t kTinyElements = 64;
 
 Shape with_axis(Shape shape, int place, Axis axis) {
-  if (shape.rank == ir::kMaxRank)
+  if (shape.rank == ir::kMaxRank) {
     throw Error("a contraction of {} needs more than {} feature axes\n  merge two of them first",
                 to_string(shape), ir::kMaxRank);
+  }
   std::shift_right(shape.features.begin() + place, shape.features.begin() + ++shape.rank, 1);
   shape.features[place] = axis;
   return shape;
@@ -101,8 +102,9 @@ Graph expand_contractions(const Graph& graph, bool all) {
   const Rates rates = find_rates(graph);
   return rewrite(graph, [&](Graph& out, Node node, int id) {
     if (node.op != Op::kContract || rates.is_constant(id)) return out.add(std::move(node));
-    if (!all && node.shape.rank == 1 && rates.is_constant(graph[id].inputs[1]))
+    if (!all && node.shape.rank == 1 && rates.is_constant(graph[id].inputs[1])) {
       return out.add(std::move(node));
+    }
     const Builder build{out};
     const int rank = node.shape.rank;
     const Shape terms = with_axis(node.shape, rank, out[node.inputs[1]].shape.features[1]);
@@ -115,15 +117,17 @@ Graph expand_contractions(const Graph& graph, bool all) {
 
 Graph expand_tiny_attention(const Graph& graph, int chunk, bool taps) {
   return rewrite(graph, [&](Graph& out, Node node, int) {
-    if (node.op != Op::kAttention || !node.attributes.causal || node.shape.tokens != graph.streamed)
+    if (node.op != Op::kAttention || !node.attributes.causal || node.shape.tokens != graph.streamed) {
       return out.add(std::move(node));
+    }
     const int queries = node.inputs[0];
     const int window = node.attributes.window > 0 ? node.attributes.window : graph.streamed.extent;
     const Axis slots{"slot", node.attributes.window > 0 ? window + chunk - 1 : window};
     const bool plain = out[node.inputs[3]].op == Op::kScore &&
                        out[queries].shape.width() == out[node.inputs[1]].shape.width();
-    if (!plain || slots.extent * std::max(out[queries].shape.width(), node.shape.width()) > kTinyElements)
+    if (!plain || slots.extent * std::max(out[queries].shape.width(), node.shape.width()) > kTinyElements) {
       return out.add(std::move(node));
+    }
 
     // Shapes are [T, slot, head, feature] until the last sum.
     const Builder build{out};

@@ -118,8 +118,9 @@ class Fuser {
   std::vector<int> attach_projections(Fusion& fusion, int root) const {
     const std::vector<int> region = fusion.region(graph_, root);
     const int input = graph_[root].inputs.empty() ? kNone : graph_[root].inputs.back();
-    if (graph_[root].op == Op::kRepeat && region.size() > 1 && !can_update_in_place(fusion, root, region))
+    if (graph_[root].op == Op::kRepeat && region.size() > 1 && !can_update_in_place(fusion, root, region)) {
       return {input};
+    }
 
     std::vector<int> projections;
     std::ranges::copy_if(region, std::back_inserter(projections),
@@ -137,8 +138,9 @@ class Fuser {
     });
     const bool elementwise = is_elementwise(graph_[root]) || graph_[root].op == Op::kProject;
     if (!ready || !elementwise || projections.size() > 2 ||
-        (graph_[root].op == Op::kOutput && precedes_state(pack)))
+        (graph_[root].op == Op::kOutput && precedes_state(pack))) {
       return projections;
+    }
     fusion.projections[root] = projections;
     return {};
   }

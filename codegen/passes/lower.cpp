@@ -13,8 +13,9 @@ using layout::Format;
 
 /// The parameter that a matrix is a view of, or null if it is computed.
 const Node* parameter_behind(const Graph& graph, int id) {
-  while (graph[id].op == Op::kSlice || graph[id].op == Op::kTranspose || graph[id].op == Op::kReshape)
+  while (graph[id].op == Op::kSlice || graph[id].op == Op::kTranspose || graph[id].op == Op::kReshape) {
     id = graph[id].inputs[0];
+  }
   return graph[id].op == Op::kParameter ? &graph[id] : nullptr;
 }
 
@@ -38,8 +39,9 @@ std::vector<bool> find_sensitive(const Graph& graph) {
       for (const int input : node.inputs) shows[input] = true;
     }
     if (shows[id] && node.op == Op::kContract) is_sensitive[node.inputs[1]] = true;
-    if (node.op == Op::kGather && graph[node.inputs[1]].op == Op::kPosition)
+    if (node.op == Op::kGather && graph[node.inputs[1]].op == Op::kPosition) {
       is_sensitive[node.inputs[0]] = true;
+    }
   }
   return is_sensitive;
 }

@@ -20,8 +20,9 @@ class Scheduler {
     for (int id = 0; id < graph.size(); ++id) {
       if (fusion.role[id] != Role::kRoot) continue;
       int step = static_cast<int>(steps_.size());
-      if (!fusion.projections[id].empty())
+      if (!fusion.projections[id].empty()) {
         step = products.try_emplace(graph[fusion.projections[id][0]].inputs[0], step).first->second;
+      }
       if (step == static_cast<int>(steps_.size())) steps_.push_back(step_for(id));
       steps_[step].roots.push_back(id);
       step_of_[id] = step;
@@ -77,8 +78,9 @@ class Scheduler {
     if (steps_[step].loop == kNone) return place(step);
     std::vector<int> body;
     for (int other = 0; other < static_cast<int>(steps_.size()); ++other) {
-      if (steps_[other].loop == steps_[step].loop && steps_[other].rate == steps_[step].rate)
+      if (steps_[other].loop == steps_[step].loop && steps_[other].rate == steps_[step].rate) {
         body.push_back(other);
+      }
     }
     std::ranges::stable_partition(body, [&](int member) {
       return std::ranges::none_of(steps_[member].roots,
@@ -120,8 +122,9 @@ class Scheduler {
 
   void mark_end_of_state() {
     for (const int output : graph_.ports({Op::kOutput})) {
-      if (graph_.streams() && placed_.contains(step_of_.at(output)))
+      if (graph_.streams() && placed_.contains(step_of_.at(output))) {
         throw std::logic_error("an output is written before the state is complete");
+      }
     }
     for (auto kernel = kernels_.rbegin(); kernel != kernels_.rend() && kernel->rate == Rate::kToken;
          ++kernel) {

@@ -29,30 +29,34 @@ void require_taps_add_little(const Graph& graph) {
     needed[id] = needed[id] || node.op == Op::kOutput;
     for (const int input : node.inputs) needed[input] = needed[input] || needed[id];
     if (needed[id]) continue;
-    if (node.op == Op::kCarry)
+    if (node.op == Op::kCarry) {
       throw Error(
           "a tap is in or after a loop of layers that no output needs\n  make that loop's result an output");
-    if (node.op == Op::kTokens || node.op == Op::kInput)
+    }
+    if (node.op == Op::kTokens || node.op == Op::kInput) {
       throw Error("the input {:?} is read only for a tap\n  make the tapped value an output", node.label);
+    }
   }
 }
 
 }  // namespace
 
 Graph set_context(const Graph& graph, int tokens) {
-  if (!graph.streams())
+  if (!graph.streams()) {
     throw Error(
         "--context applies to decoders, and this model is an encoder\n  change the bound of its token axis "
         "instead");
+  }
   Graph bounded = rewrite(graph, [&](Graph& out, Node node, int) {
     if (node.shape.tokens == graph.streamed) node.shape.tokens.extent = tokens;
     if (node.op == Op::kGather && out[node.inputs[1]].op == Op::kPosition && !is_pairwise(node.shape)) {
       const int rows = out[node.inputs[0]].shape.features[0].extent;
-      if (node.shape.tokens.extent > rows)
+      if (node.shape.tokens.extent > rows) {
         throw Error(
             "a context of {} is more than the {} positions that the model has learned\n  use --context {} or "
             "less",
             tokens, rows, rows);
+      }
     }
     return out.add(std::move(node));
   });
@@ -74,8 +78,9 @@ Graph number_taps(Graph graph) {
       const auto siblings =
           static_cast<int>(std::ranges::count(taps, loop, [&](int tap) { return rates.varies_in[tap]; }));
       ir::Attributes& attributes = graph.nodes[id].attributes;
-      if (loop != kNone && next_in_loop.try_emplace(loop, next).second)
+      if (loop != kNone && next_in_loop.try_emplace(loop, next).second) {
         next += siblings * graph.passes_of(loop);
+      }
       attributes.begin = loop == kNone ? next++ : next_in_loop[loop]++;
       attributes.stride = loop == kNone ? 0 : siblings;
     }
@@ -88,8 +93,9 @@ Graph detach_taps(const Graph& graph, bool keep) {
   return rewrite(keep ? number_taps(canonicalise(graph)) : graph, [&](Graph& out, Node node, int) {
     if (node.op != Op::kTap) return out.add(std::move(node));
     const int tapped = node.inputs[0];
-    if (keep && is_pairwise(node.shape))
+    if (keep && is_pairwise(node.shape)) {
       throw Error("the tap \"{}\" is inside a score expression, whose values are never stored", node.label);
+    }
     if (out[tapped].label.empty()) out.nodes[tapped].label = node.label;
     if (keep) out.add(std::move(node));
     return tapped;
@@ -103,8 +109,9 @@ Graph fold_literals(const Graph& graph) {
     bool all_literal = node.shape == Shape{};
     for (std::size_t place = 0; place < node.inputs.size(); ++place) {
       int& input = node.inputs[place];
-      if (out[input].op == Op::kBroadcast && out[out[input].inputs[0]].op == Op::kLiteral)
+      if (out[input].op == Op::kBroadcast && out[out[input].inputs[0]].op == Op::kLiteral) {
         input = out[input].inputs[0];
+      }
       all_literal = all_literal && out[input].op == Op::kLiteral;
       operands[place] = out[input].attributes.value;
     }

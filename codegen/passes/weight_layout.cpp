@@ -24,8 +24,9 @@ WeightEntry product_entry(const Plan& plan, const Kernel& product) {
   std::vector<std::vector<int>> parts;
   for (const int root : product.roots) {
     parts.emplace_back();
-    for (const int projection : plan.fusion.projections[root])
+    for (const int projection : plan.fusion.projections[root]) {
       parts.back().push_back(plan.graph[projection].inputs[1]);
+    }
   }
   return matrix_entry(plan.graph, plan.graph[plan.pack_of(product)].format, std::move(parts));
 }
@@ -44,11 +45,13 @@ WeightLayout collect_entries(const Plan& plan) {
   for (const Kernel& kernel : plan.kernels) {
     if (kernel.kind == Kernel::Kind::kProduct) add(plan.pack_of(kernel), product_entry(plan, kernel));
     for (const int root : kernel.roots) {
-      if (graph[root].op == Op::kEmbed)
+      if (graph[root].op == Op::kEmbed) {
         add(root, matrix_entry(graph, graph[root].format, {{graph[root].inputs[0]}}));
+      }
       for (const int source : plan.fusion.sources(graph, root)) {
-        if (plan.rates.is_constant(source))
+        if (plan.rates.is_constant(source)) {
           add(source, {.parts = {{source}}, .place = {.bytes = graph[source].shape.width() * sizeof(float)}});
+        }
       }
     }
   }

@@ -32,9 +32,10 @@ void Checkpoint::open(const fs::path& file) {
   files_.push_back(file);
   std::map<std::string, StoredTensor> more = open_safetensors(file);
   tensors_.merge(more);
-  if (!more.empty())
+  if (!more.empty()) {
     throw Error("{} holds the tensor {}, and so does another shard", file.string(),
                 printable(more.begin()->first));
+  }
 }
 
 void Checkpoint::open_shards(const fs::path& index) {
@@ -45,8 +46,9 @@ void Checkpoint::open_shards(const fs::path& index) {
   std::set<fs::path> shards;
   for (const nlohmann::json& shard : map) {
     const fs::path name = shard.is_string() ? fs::path(shard.get<std::string>()).lexically_normal() : "";
-    if (name.empty() || name.is_absolute() || *name.begin() == "..")
+    if (name.empty() || name.is_absolute() || *name.begin() == "..") {
       throw Error("{} names the shard {}, which is not a file in its folder", index.string(), shard.dump());
+    }
     shards.insert(name);
   }
   for (const fs::path& shard : shards) open(path_ / shard);

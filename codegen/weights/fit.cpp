@@ -71,14 +71,16 @@ std::pair<std::string, std::string> compare(const Shape& shape, const StoredTens
 std::string format_table(const std::vector<Row>& rows) {
   std::array<std::size_t, 3> widths{};
   for (const Row& row : rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column)
+    for (std::size_t column = 0; column < widths.size(); ++column) {
       widths[column] = std::max(widths[column], row[column].size());
+    }
   }
   std::vector<std::string> lines;
   lines.reserve(rows.size());
-  for (const Row& row : rows)
+  for (const Row& row : rows) {
     lines.push_back(fmt::format("  {:{}}  {:{}}  {:{}}  {}", row[0], widths[0], row[1], widths[1], row[2],
                                 widths[2], row[3]));
+  }
   return fmt::to_string(fmt::join(lines, "\n"));
 }
 
@@ -104,9 +106,10 @@ std::string misfit_table(const Graph& graph, const std::map<std::string, StoredT
                       left_over.lower_bound(unused.at(pass) + '/'));  // '/' follows '.'.
     }
   }
-  for (const std::string& name : left_over)
+  for (const std::string& name : left_over) {
     faults["left over"].push_back(
         {"left over", printable(name), "-", fmt::to_string(tensors.at(name).shape)});
+  }
   if (faults.empty()) return "";
 
   std::vector<Row> rows{{"", "tensor", "declared", "in the file"}};
@@ -116,8 +119,9 @@ std::string misfit_table(const Graph& graph, const std::map<std::string, StoredT
       rows.push_back(all[place]);
       if (rows.back()[3].empty()) rows.back()[3] = near_name(all[place][1], left_over);
     }
-    if (all.size() > kMaxRowsOfAKind)
+    if (all.size() > kMaxRowsOfAKind) {
       rows.push_back({kind, fmt::format("and {} more", all.size() - kMaxRowsOfAKind), "", ""});
+    }
   }
   return format_table(rows) +
          (left_over.empty()

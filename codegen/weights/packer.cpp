@@ -23,8 +23,9 @@ void parallel_for(int threads, int tasks, const std::function<void(int)>& task) 
     for (int index = next++; index < tasks; index = next++) task(index);
   };
   std::vector<std::future<void>> helpers;
-  for (int helper = 1; helper < std::min(threads, tasks); ++helper)
+  for (int helper = 1; helper < std::min(threads, tasks); ++helper) {
     helpers.push_back(std::async(std::launch::async, work));
+  }
   work();
   for (std::future<void>& helper : helpers) helper.get();
 }
@@ -82,8 +83,9 @@ std::vector<double> input_energies(const layout::Matrix& matrix, const Panels& p
     for (std::size_t first = 0; first < rows.size(); first += energies.size()) {
       const auto row = std::span(rows).subspan(first, energies.size());
       const double whole = std::inner_product(row.begin(), row.end(), row.begin(), 1e-60);
-      for (std::size_t input = 0; input < row.size(); ++input)
+      for (std::size_t input = 0; input < row.size(); ++input) {
         energies[input] += static_cast<double>(row[input]) * row[input] / whole;
+      }
     }
   }
   return energies;
@@ -137,8 +139,9 @@ std::vector<std::uint8_t> encode_entry(const Plan& plan, const WeightSource& wei
 void pack_weights(const Plan& plan, const WeightSource& weights, const fs::path& path, int threads) {
   std::map<std::size_t, std::pair<const WeightEntry*, int>> by_offset;
   for (const WeightEntry& entry : plan.weights.entries) {
-    for (int pass = 0; pass < plan.graph.passes_of(entry.loop); ++pass)
+    for (int pass = 0; pass < plan.graph.passes_of(entry.loop); ++pass) {
       by_offset[entry.place.offset + (pass * entry.place.stride)] = {&entry, pass};
+    }
   }
 
   OutputFile file(path);

@@ -61,11 +61,13 @@ void unmix(const Matrix& matrix, const Columns& columns, const float* factors) {
 /// Scales each output's weights so that the largest is `reach`. Returns what undoes that.
 Floats normalise(const Matrix& matrix, const Columns& columns, float reach) {
   Floats peak = all(1e-30F);
-  for (int input = 0; input < matrix.padded_inputs(); ++input)
+  for (int input = 0; input < matrix.padded_inputs(); ++input) {
     peak = hn::Max(peak, hn::Abs(columns.get(input)));
+  }
   const Floats gain = hn::Div(all(reach), peak);
-  for (int input = 0; input < matrix.padded_inputs(); ++input)
+  for (int input = 0; input < matrix.padded_inputs(); ++input) {
     columns.set(input, hn::Mul(columns.get(input), gain));
+  }
   return hn::Div(peak, all(reach));
 }
 
@@ -180,8 +182,9 @@ void encode_panel(const layout::Matrix& matrix, std::span<const float> rows, std
   const std::size_t outputs = rows.size() / inputs;
   std::vector<float> by_input(static_cast<std::size_t>(matrix.padded_inputs()) * layout::kPanelOutputs);
   for (std::size_t input = 0; input < inputs; ++input) {
-    for (std::size_t output = 0; output < outputs; ++output)
+    for (std::size_t output = 0; output < outputs; ++output) {
       by_input[(input * layout::kPanelOutputs) + output] = rows[(output * inputs) + input];
+    }
   }
   HWY_DYNAMIC_DISPATCH(encode)(matrix, by_input.data(), factors.data(), panel);
 }

@@ -78,10 +78,12 @@ std::uint64_t header_length(const InputFile& file) {
   }
   std::uint64_t length = 0;
   file.read(0, std::as_writable_bytes(std::span(&length, 1)));
-  if (length > kMaxHeaderBytes)
+  if (length > kMaxHeaderBytes) {
     throw Error("{} states a header of {} bytes, and the most is {}", name, length, kMaxHeaderBytes);
-  if (length > file.size() - kLengthBytes)
+  }
+  if (length > file.size() - kLengthBytes) {
     throw Error("{} is cut short inside its header\n  download or copy it again", name);
+  }
   return length;
 }
 
@@ -105,14 +107,16 @@ std::uint64_t parse_entry(const nlohmann::json& entry, const std::string& where,
   tensor.shape = field("shape").get<std::vector<std::int64_t>>();
   tensor.offset = offsets[0];
   const auto* facts = std::ranges::find(kDtypes, tensor.dtype_name, &DtypeFacts::name);
-  if (facts == std::end(kDtypes))
+  if (facts == std::end(kDtypes)) {
     throw Error("{} has the unknown dtype {}", where, printable(tensor.dtype_name));
+  }
   tensor.dtype = facts->dtype;
 
   std::int64_t bits = facts->bits;
   bool overflows = false;
-  for (const std::int64_t extent : tensor.shape)
+  for (const std::int64_t extent : tensor.shape) {
     overflows = __builtin_mul_overflow(bits, extent, &bits) || overflows;
+  }
   const std::uint64_t end = offsets[1];
   if (overflows || bits % 8 != 0 || end < tensor.offset ||
       end - tensor.offset != static_cast<std::uint64_t>(bits / 8)) {
@@ -150,16 +154,19 @@ std::map<std::string, StoredTensor> open_safetensors(const fs::path& path) {
   std::ranges::sort(ranges);
   std::uint64_t covered = 0;
   for (const auto& [begin, end, name] : ranges) {
-    if (begin != covered)
+    if (begin != covered) {
       throw Error("{}: the tensor {} {}", path.string(), name,
                   begin < covered ? "overlaps another" : "comes after a gap in the data");
+    }
     covered = end;
   }
-  if (covered > file->size() - data)
+  if (covered > file->size() - data) {
     throw Error("{} is cut short by {} bytes\n  download or copy it again", path.string(),
                 covered - (file->size() - data));
-  if (covered < file->size() - data)
+  }
+  if (covered < file->size() - data) {
     throw Error("{} has {} bytes after its last tensor", path.string(), file->size() - data - covered);
+  }
   return tensors;
 }
 

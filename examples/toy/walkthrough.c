@@ -30,8 +30,9 @@ static void record(void* listener, const tenon_tap* tap) {
     table->rows = tap->rows;
     table->columns = which <= kWeights ? (int)tap->position + tap->rows : tap->width;
     for (int row = 0; row < table->rows; ++row) {
-      for (int column = 0; column < table->columns; ++column)
+      for (int column = 0; column < table->columns; ++column) {
         table->values[row][column] = tap->values[(row * tap->stride) + column];
+      }
     }
   }
 }
@@ -67,8 +68,9 @@ int main(void) {
   const int32_t prompt[] = {0, 1, 2};
   int32_t next = 0;
   if (failed(toy_init(&toy)) || failed(toy_step(&toy, prompt, 3, 3, logits.values[0])) ||
-      failed(toy_greedy(logits.values[2], &next)))
+      failed(toy_greedy(logits.values[2], &next))) {
     return 1;
+  }
   for (int which = 0; which < kProbabilities; ++which) print(&tables[which]);
   print(&logits);
   print(&tables[kProbabilities]);
@@ -76,8 +78,9 @@ int main(void) {
          (int)toy_position(&toy), next);
 
   int32_t after = 0;
-  if (failed(toy_step(&toy, &next, 1, 1, logits.values[0])) || failed(toy_greedy(logits.values[0], &after)))
+  if (failed(toy_step(&toy, &next, 1, 1, logits.values[0])) || failed(toy_greedy(logits.values[0], &after))) {
     return 1;
+  }
   print(&tables[kScores]);
   printf("The cache holds %d entries, and id %d, %s, ends the sentence.\n\n", (int)toy_position(&toy), after,
          kWords[after]);

@@ -13,8 +13,9 @@ void check_against_pytorch(const std::string& name, const std::vector<std::strin
   constexpr std::string_view kExpected = "expected.";
   Tensors inputs;
   Tensors expected;
-  for (const auto& [key, tensor] : read_tensors(fixture + ".case.safetensors"))
+  for (const auto& [key, tensor] : read_tensors(fixture + ".case.safetensors")) {
     (key.starts_with(kExpected) ? expected[key.substr(kExpected.size())] : inputs[key]) = tensor;
+  }
 
   std::vector<std::string> arguments{source_path("examples/blocks") / (name + ".cpp"), "--weights",
                                      fixture + ".safetensors"};
@@ -67,8 +68,9 @@ TEST_CASE("the vision transformer matches PyTorch") { check_against_pytorch("vis
 TEST_CASE("the Llama from primitives gives the logits of the stories260K checkpoint") {
   const fs::path checkpoint = shared_data("stories260K");
   Tensor ids{{200}, {}};
-  for (int place = 0; place < ids.shape[0]; ++place)
+  for (int place = 0; place < ids.shape[0]; ++place) {
     ids.values.push_back(static_cast<float>(place * 37 % 512));
+  }
   const Tensors expected = evaluate({checkpoint}, {{"input_ids", ids}});
 
   const Tensors actual = evaluate(

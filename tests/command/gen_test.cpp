@@ -27,8 +27,9 @@ TEST_CASE("generated/ is what the generator writes today, whichever compiler tra
   const std::string compiler = GENERATE(TENON_GCC, TENON_CLANG);
   if (!fs::exists(compiler)) SKIP("a compiler is not installed: " << compiler);
   const ScratchFolder folder;
-  for (const char* model : {"toy", "seq2seq512", "decoder4096"})
+  for (const char* model : {"toy", "seq2seq512", "decoder4096"}) {
     require_tenon({"gen", model, "--no-weights", "-o", folder.path()}, {"TENON_CXX=" + compiler});
+  }
   CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 6);
   for (const fs::path& file : fs::directory_iterator(folder.path())) {
     INFO("run scripts/regenerate: " << file.filename());

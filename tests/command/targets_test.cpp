@@ -40,13 +40,16 @@ TEST_CASE("on every target, each format is as close to the interpreter as its bi
   for (const std::int64_t rows : {1, 8, 23}) {
     std::mt19937 random(rows);
     Tensors inputs{{"x", {{rows, 4501}, {}}}, {"input_ids", {{rows}, {}}}};
-    for (std::int64_t place = 0; place < rows * 4501; ++place)
+    for (std::int64_t place = 0; place < rows * 4501; ++place) {
       inputs["x"].values.push_back((static_cast<float>(random() % 65'536) / 32'768) - 1);
-    for (std::int64_t row = 0; row < rows; ++row)
+    }
+    for (std::int64_t row = 0; row < rows; ++row) {
       inputs["input_ids"].values.push_back(static_cast<float>(36 - row));
+    }
     codegen::Arrays arrays;
-    for (const auto& [name, tensor] : inputs)
+    for (const auto& [name, tensor] : inputs) {
       arrays[name] = {rows, {tensor.values.begin(), tensor.values.end()}};
+    }
 
     const codegen::Arrays expected =
         codegen::Interpreter(codegen::import_graph(graph), codegen::RandomWeights(1), arrays).run();

@@ -102,8 +102,9 @@ TEST_CASE("each simplifying pass does its work and keeps the interpreter's resul
   CHECK(std::ranges::none_of(folded.nodes, is_sqrt));
   CHECK(canonical.size() < declared.size());
   CHECK(count(expanded, Op::kContract) == 0);
-  for (const codegen::Graph* graph : {&detached, &folded, &canonical, &expanded})
+  for (const codegen::Graph* graph : {&detached, &folded, &canonical, &expanded}) {
     CHECK((translate(*graph) == translate(declared)));
+  }
 }
 
 TEST_CASE("the canonical graph shows neither the order of tracing, nor repeated or dead work") {
@@ -223,9 +224,10 @@ TEST_CASE("a chain of buffers needs the room of two") {
   std::vector<codegen::Place*> pointers;
   places.reserve(6);
   pointers.reserve(6);
-  for (int kernel = 0; kernel < 6; ++kernel)
+  for (int kernel = 0; kernel < 6; ++kernel) {
     pointers.push_back(&places.emplace_back(
         codegen::Place{.bytes = 128, .first_kernel = kernel, .last_kernel = kernel + 1}));
+  }
   CHECK(codegen::pack_by_lifetime(pointers) == 256);
 }
 

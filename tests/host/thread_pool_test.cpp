@@ -54,8 +54,9 @@ TEST_CASE("every task runs once, and no worker number is in two tasks at a time"
 
 TEST_CASE("idle workers go to sleep, and wake for the next loop") {
   ThreadPool pool(3);
-  for (int polls = 0; polls < 5000 && sleeping_threads() < 2; ++polls)
+  for (int polls = 0; polls < 5000 && sleeping_threads() < 2; ++polls) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
   REQUIRE(sleeping_threads() == 2);
   // This ends only if three threads are in it at once.
   std::latch together(3);

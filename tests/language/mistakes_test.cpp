@@ -45,8 +45,9 @@ TEMPLATE_TEST_CASE("a mistake gives one short error at its own line, with the op
     REQUIRE(!errors.empty());
     CHECK_THAT(errors.front(), StartsWith(fmt::format("model.cpp:{}:", mistake.error_line)));
     CHECK(mistake.words.size() >= 2);
-    for (const std::string& words : mistake.words)
+    for (const std::string& words : mistake.words) {
       CHECK_THAT(plain(errors.front()), ContainsSubstring(plain(words)));
+    }
     CHECK(errors.size() <= kMostCopies);
     CHECK(errors.back() == errors.front());
     CHECK(lines_of(outcome.err).size() <= kMostLines);

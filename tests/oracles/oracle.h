@@ -30,8 +30,9 @@ inline Comparison compare(const std::string& name, std::vector<std::string> argu
   const Tensors outputs = read_tensors(folder / "outputs");
   const std::vector<float>& logits = outputs.at("logits").values;
   Comparison result{.actual = {}, .expected = read_tensors(file).at("logits").values};
-  for (std::size_t sample = 0; sample < result.expected.size(); ++sample)
+  for (std::size_t sample = 0; sample < result.expected.size(); ++sample) {
     result.actual.push_back(logits.at(sample * logits.size() / result.expected.size()));
+  }
   return result;
 }
 

@@ -94,8 +94,9 @@ TEST_CASE_METHOD(Unchanged, "a damaged image is refused") {
   };
   CHECK(with_bit_flipped(0) == TENON_NOT_AN_IMAGE);
   CHECK(with_bit_flipped(offsetof(layout::ImageHeader, version)) == TENON_IMAGE_VERSION);
-  for (const std::size_t place : {sizeof(layout::ImageHeader), copy.size() / 2, copy.size() - 1})
+  for (const std::size_t place : {sizeof(layout::ImageHeader), copy.size() / 2, copy.size() - 1}) {
     CHECK(with_bit_flipped(place) == TENON_DAMAGED_IMAGE);
+  }
   --instance.weights_bytes;
   CHECK(bounded_init(&instance) == TENON_DAMAGED_IMAGE);
 }

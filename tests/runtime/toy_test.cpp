@@ -19,9 +19,10 @@ struct Taps {
     const std::string name = tap->name;
     const std::int64_t columns = name.starts_with("attention.") ? tap->position + tap->rows : tap->width;
     std::vector<float>& values = static_cast<Taps*>(listener)->values[name] = {};
-    for (int row = 0; row < tap->rows; ++row)
+    for (int row = 0; row < tap->rows; ++row) {
       values.insert(values.end(), tap->values + (row * tap->stride),
                     tap->values + (row * tap->stride) + columns);
+    }
   }
   std::map<std::string, std::vector<float>> values;
 };
