@@ -15,7 +15,9 @@ macro(tenon_dependency name version url)
   endif()
 endmacro()
 
+# These let plain variables override the options of a fetched project.
 set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
 set(HWY_ENABLE_CONTRIB OFF)
 set(HWY_ENABLE_EXAMPLES OFF)
 set(HWY_ENABLE_INSTALL OFF)
