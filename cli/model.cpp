@@ -16,15 +16,24 @@
 namespace tenon::cli {
 namespace {
 
-// Follows the declaration, which the compiler includes first.
+// Follows the declaration.
 constexpr std::string_view kExport = R"(#include "dsl/graph.h"
 extern "C" void tenon_graph(tenon::ir::GraphView* view) { *view = graph; }  // A declaration must define `graph`.
 )";
 
+/// The name in an include has no escapes, so it takes whichever brackets it does not hold.
+std::string include_line(const fs::path& file) {
+  const std::string path = fs::absolute(file);
+  if (path.find_first_of("\"\r\n") == std::string::npos) return fmt::format("#include \"{}\"\n", path);
+  if (path.find_first_of(">\r\n") == std::string::npos) return fmt::format("#include <{}>\n", path);
+  throw Error("C++ cannot include a file at the path {:?}\n  rename or move it", path);
+}
+
 void trace(Model& model, const fs::path& declaration, const ModelFlags& flags) {
-  std::vector<std::string> options{"-w", "-include", fs::absolute(declaration)};
+  std::vector<std::string> options{"-w"};
   for (const std::string& define : flags.defines) options.push_back("-D" + define);
-  const Library library(cached_text(kExport, ".cpp"), options, "the declaration of " + flags.model);
+  const Library library(cached_text(include_line(declaration).append(kExport), ".cpp"), options,
+                        "the declaration of " + flags.model);
   ir::GraphView view;
   library.function<void(ir::GraphView*)>("tenon_graph")(&view);
   model.graph = codegen::import_graph(view);

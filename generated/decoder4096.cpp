@@ -13,9 +13,9 @@ constexpr tenon_needs kNeeds{0x61069028c713166d, DECODER4096_WEIGHTS_BYTES, DECO
 void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* input_ids, Buffer<32000> logits) {
   // each row -> hidden, cosine, sine
   const Weights<Format::kInt4, 4096, 2000> embed_tokens_matrix{pass.weights + 64};
-  const Buffer<4096> hidden{floats(pass.scratch + 22544384)};  // [seq, model<4096>]
   const float* frequency = floats(pass.weights + 67728448);  // [rotary<64>]
   const Buffer<64> cosine{floats(pass.scratch + 47710208)};  // [seq, rotary<64>]
+  const Buffer<4096> hidden{floats(pass.scratch + 22544384)};  // [seq, model<4096>]
   const Buffer<64> sine{floats(pass.scratch + 47841280)};  // [seq, rotary<64>]
   for_rows(pass, rows, [&](int row, uint8_t* own) {
     float* embed_tokens = floats(own);  // [seq, model<4096>]
@@ -27,8 +27,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
 
   for (size_t layer = 0; layer < 32; ++layer) {
     // each row -> input_layernorm_packed
-    const float* input_layernorm_weight = floats(pass.weights + 67728704 + layer * 104678400);  // [model<4096>]
     const float* input_layernorm_bias = floats(pass.weights + 67745088 + layer * 104678400);  // [model<4096>]
+    const float* input_layernorm_weight = floats(pass.weights + 67728704 + layer * 104678400);  // [model<4096>]
     const Weights<Format::kInt4, 4096, 768> self_attn_matrix{pass.weights + 67761472 + layer * 104678400};
     const PackedRows<4160> input_layernorm_packed{pass.scratch + 8388608};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
@@ -47,8 +47,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     });
 
     // input_layernorm_packed x self_attn_matrix -> q_proj, k_proj, v_proj
-    const Buffer<4096> q_proj{floats(pass.scratch)};  // [seq, inner<4096>]
     const Buffer<4096> k_proj{floats(pass.scratch + 30932992)};  // [seq, inner<4096>]
+    const Buffer<4096> q_proj{floats(pass.scratch)};  // [seq, inner<4096>]
     const Buffer<4096> v_proj{floats(pass.scratch + 39321600)};  // [seq, inner<4096>]
     matmul<512>(pass, rows, input_layernorm_packed, self_attn_matrix, Upcoming{93779264 + layer * 104678400, 8683520},
       outputs<4096>([=](int row, auto i, Floats q_proj_sum) { store(q_proj[row], i, q_proj_sum); }),
@@ -57,10 +57,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // each row -> q_proj_rotated, cache
-    const Buffer<4096> q_proj_rotated{floats(pass.scratch + 8388608)};  // [seq, heads<32>, head<128>]
     constexpr Cache cache_layout{.narrow = true, .heads = 32, .key_width = 128, .value_width = 128, .block_slots = 128,
         .blocks = 36};
     const KvCache<cache_layout> cache{pass.state + 64 + layer * 76087360};  // [seq, heads<32>, head<128>]
+    const Buffer<4096> q_proj_rotated{floats(pass.scratch + 8388608)};  // [seq, heads<32>, head<128>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       for (int heads_index = 0; heads_index < 32; ++heads_index) {
         for_lanes<64>([&](auto i) {
@@ -109,10 +109,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // each row -> post_attention_layernorm_packed
+    const Weights<Format::kInt4, 4096, 1376> mlp_matrix{pass.weights + 102495552 + layer * 104678400};
+    const float* post_attention_layernorm_bias = floats(pass.weights + 102479168 + layer * 104678400);  // [model<4096>]
     const float* post_attention_layernorm_weight = floats(pass.weights + 102462784 +
         layer * 104678400);  // [model<4096>]
-    const float* post_attention_layernorm_bias = floats(pass.weights + 102479168 + layer * 104678400);  // [model<4096>]
-    const Weights<Format::kInt4, 4096, 1376> mlp_matrix{pass.weights + 102495552 + layer * 104678400};
     const PackedRows<4160> post_attention_layernorm_packed{pass.scratch + 39321600};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_3 = reduce_lanes<Sum, 4096>([&](auto i) { return load(after_o_proj[row], i); });
@@ -153,9 +153,9 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   }
 
   // each row -> norm_packed
-  const float* norm_weight = floats(pass.weights + 3417437504);  // [model<4096>]
-  const float* norm_bias = floats(pass.weights + 3417453888);  // [model<4096>]
   const Weights<Format::kInt8, 4096, 2000> lm_head_matrix{pass.weights + 3417470272};
+  const float* norm_bias = floats(pass.weights + 3417453888);  // [model<4096>]
+  const float* norm_weight = floats(pass.weights + 3417437504);  // [model<4096>]
   const PackedRows<4160> norm_packed{pass.scratch};  // [seq, model<4096>]
   for_rows(pass, rows, [&](int row, uint8_t* own) {
     const float sum_5 = reduce_lanes<Sum, 4096>([&](auto i) { return load(hidden[row], i); });

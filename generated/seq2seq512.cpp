@@ -13,8 +13,8 @@ constexpr tenon_needs kNeeds{0xe73e2f2cbaf3f3a5, SEQ2SEQ512_WEIGHTS_BYTES, SEQ2S
 void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
   // each row -> memory
   const Rows src{0, pass.header().lengths[0]};
-  const Weights<Format::kF32, 512, 2000> source_embedding_matrix{pass.weights + 64};
   const float* frequency = floats(pass.weights + 65536064);  // [rotary<256>]
+  const Weights<Format::kF32, 512, 2000> source_embedding_matrix{pass.weights + 64};
   const Buffer<512> memory{floats(pass.scratch + 8388608)};  // [src, model<512>]
   for_rows(pass, src, [&](int row, uint8_t* own) {
     float* source_embedding = floats(own);  // [src, model<512>]
@@ -37,10 +37,10 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
 
     // memory_packed x in_proj_merged_matrix -> queries, keys, values
     const float* in_proj_bias = floats(pass.weights + 68682816 + layer * 12609536);  // [inner<512>]
-    const Buffer<512> queries{floats(pass.scratch + 2097216)};  // [src, inner<512>]
     const float* in_proj_bias_2 = floats(pass.weights + 68684864 + layer * 12609536);  // [inner<512>]
-    const Buffer<512> keys{floats(pass.scratch + 3145792)};  // [src, inner<512>]
     const float* in_proj_bias_3 = floats(pass.weights + 68686912 + layer * 12609536);  // [inner<512>]
+    const Buffer<512> keys{floats(pass.scratch + 3145792)};  // [src, inner<512>]
+    const Buffer<512> queries{floats(pass.scratch + 2097216)};  // [src, inner<512>]
     const Buffer<512> values{floats(pass.scratch + 4194368)};  // [src, inner<512>]
     matmul<512>(pass, src, memory_packed, in_proj_merged_matrix, Upcoming{68688960 + layer * 12609536, 1048576},
       outputs<512>([=](int row, auto i, Floats in_proj_sum) {
@@ -83,10 +83,10 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     );
 
     // each row -> norm1, norm1_packed
-    const float* norm1_weight = floats(pass.weights + 69739584 + layer * 12609536);  // [model<512>]
-    const float* norm1_bias = floats(pass.weights + 69741632 + layer * 12609536);  // [model<512>]
-    const Buffer<512> norm1{floats(pass.scratch + 9437184)};  // [src, model<512>]
     const Weights<Format::kF32, 512, 128> linear1_matrix{pass.weights + 69743680 + layer * 12609536};
+    const float* norm1_bias = floats(pass.weights + 69741632 + layer * 12609536);  // [model<512>]
+    const float* norm1_weight = floats(pass.weights + 69739584 + layer * 12609536);  // [model<512>]
+    const Buffer<512> norm1{floats(pass.scratch + 9437184)};  // [src, model<512>]
     const PackedRows<2048> norm1_packed{pass.scratch + 4194304};  // [src, model<512>]
     for_rows(pass, src, [&](int row, uint8_t* own) {
       const float sum = reduce_lanes<Sum, 512>([&](auto i) { return load(after_out_proj[row], i); });
@@ -126,8 +126,8 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     );
 
     // each row -> memory
-    const float* norm2_weight = floats(pass.weights + 78142528 + layer * 12609536);  // [model<512>]
     const float* norm2_bias = floats(pass.weights + 78144576 + layer * 12609536);  // [model<512>]
+    const float* norm2_weight = floats(pass.weights + 78142528 + layer * 12609536);  // [model<512>]
     for_rows(pass, src, [&](int row, uint8_t* own) {
       const float sum_3 = reduce_lanes<Sum, 512>([&](auto i) { return load(after_linear2[row], i); });
       const float mean_2 = sum_3 / 512.0f;
@@ -153,8 +153,8 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
 
     // memory_packed_2 x multihead_attn_in_proj_merged_matrix -> keys_2, values_2
     const float* multihead_attn_in_proj_bias = floats(pass.weights + 143291456 + layer * 16816128);  // [inner<512>]
-    const Buffer<512> keys_2{floats(pass.scratch + 1048576)};  // [src, inner<512>]
     const float* multihead_attn_in_proj_bias_2 = floats(pass.weights + 143293504 + layer * 16816128);  // [inner<512>]
+    const Buffer<512> keys_2{floats(pass.scratch + 1048576)};  // [src, inner<512>]
     const Buffer<512> values_2{floats(pass.scratch + 2097152)};  // [src, inner<512>]
     matmul<512>(pass, src, memory_packed_2, multihead_attn_in_proj_merged_matrix,
         Upcoming{158010432 + layer * 16816128, 2097152},
@@ -180,8 +180,8 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
 void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* decoder_input_ids,
     Buffer<32000> logits) {
   // each row -> states
-  const Weights<Format::kF32, 512, 2000> target_embedding_matrix{pass.weights + 242091072};
   const float* frequency = floats(pass.weights + 65536064);  // [rotary<256>]
+  const Weights<Format::kF32, 512, 2000> target_embedding_matrix{pass.weights + 242091072};
   const Buffer<512> states{floats(pass.scratch + 8388608)};  // [tgt, model<512>]
   for_rows(pass, rows, [&](int row, uint8_t* own) {
     float* target_embedding = floats(own);  // [tgt, model<512>]
@@ -206,10 +206,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
 
     // states_packed x self_attn_in_proj_merged_matrix -> queries_2, keys_3, values_3
     const float* self_attn_in_proj_bias = floats(pass.weights + 146441280 + layer * 16816128);  // [inner<512>]
-    const Buffer<512> queries_2{floats(pass.scratch + 1048576)};  // [tgt, inner<512>]
     const float* self_attn_in_proj_bias_2 = floats(pass.weights + 146443328 + layer * 16816128);  // [inner<512>]
-    const Buffer<512> keys_3{floats(pass.scratch + 2097152)};  // [tgt, inner<512>]
     const float* self_attn_in_proj_bias_3 = floats(pass.weights + 146445376 + layer * 16816128);  // [inner<512>]
+    const Buffer<512> keys_3{floats(pass.scratch + 2097152)};  // [tgt, inner<512>]
+    const Buffer<512> queries_2{floats(pass.scratch + 1048576)};  // [tgt, inner<512>]
     const Buffer<512> values_3{floats(pass.scratch + 3145728)};  // [tgt, inner<512>]
     matmul<512>(pass, rows, states_packed, self_attn_in_proj_merged_matrix,
         Upcoming{146447424 + layer * 16816128, 1048576},
@@ -260,10 +260,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // each row -> norm1_2, norm1_2_packed
-    const float* norm1_weight_2 = floats(pass.weights + 147498048 + layer * 16816128);  // [model<512>]
-    const float* norm1_bias_2 = floats(pass.weights + 147500096 + layer * 16816128);  // [model<512>]
-    const Buffer<512> norm1_2{floats(pass.scratch + 1048576)};  // [tgt, model<512>]
     const Weights<Format::kF32, 512, 32> multihead_attn_in_proj_matrix{pass.weights + 147502144 + layer * 16816128};
+    const float* norm1_bias_2 = floats(pass.weights + 147500096 + layer * 16816128);  // [model<512>]
+    const float* norm1_weight_2 = floats(pass.weights + 147498048 + layer * 16816128);  // [model<512>]
+    const Buffer<512> norm1_2{floats(pass.scratch + 1048576)};  // [tgt, model<512>]
     const PackedRows<2048> norm1_2_packed{pass.scratch + 2097152};  // [tgt, model<512>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_5 = reduce_lanes<Sum, 512>([&](auto i) { return load(after_self_attn_out_proj[row], i); });
@@ -290,11 +290,11 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // attention (full) over cache_2 -> context_3
-    const Buffer<512> context_3{floats(pass.scratch + 2097152)};  // [tgt, heads<8>, head<64>]
     const Rows src{0, pass.header().lengths[0]};
     constexpr Cache cache_2_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
     const KvCache<cache_2_layout> cache_2{pass.state + 12583360 + layer * 2097216};  // [src, heads<8>, head<64>]
+    const Buffer<512> context_3{floats(pass.scratch + 2097152)};  // [tgt, heads<8>, head<64>]
     attention<AttentionShape{.heads = 8, .causal = false, .window = 0, .task_queries = 48}>(
         pass, rows, cache_2, {.queries = queries_3[0], .query_stride = 512, .out = context_3[0], .scale = 0.125f,
             .key_count = src.end, .shared = pass.scratch + 3145728});
@@ -318,10 +318,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // each row -> norm2, norm2_packed
-    const float* norm2_weight_2 = floats(pass.weights + 149603392 + layer * 16816128);  // [model<512>]
-    const float* norm2_bias_2 = floats(pass.weights + 149605440 + layer * 16816128);  // [model<512>]
-    const Buffer<512> norm2{floats(pass.scratch + 9437184)};  // [tgt, model<512>]
     const Weights<Format::kF32, 512, 128> linear1_matrix_2{pass.weights + 149607488 + layer * 16816128};
+    const float* norm2_bias_2 = floats(pass.weights + 149605440 + layer * 16816128);  // [model<512>]
+    const float* norm2_weight_2 = floats(pass.weights + 149603392 + layer * 16816128);  // [model<512>]
+    const Buffer<512> norm2{floats(pass.scratch + 9437184)};  // [tgt, model<512>]
     const PackedRows<2048> norm2_packed{pass.scratch + 4194304};  // [tgt, model<512>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_7 = reduce_lanes<Sum, 512>([&](auto i) { return load(after_multihead_attn_out_proj[row], i); });
@@ -361,8 +361,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // each row -> states
-    const float* norm3_weight = floats(pass.weights + 158006336 + layer * 16816128);  // [model<512>]
     const float* norm3_bias = floats(pass.weights + 158008384 + layer * 16816128);  // [model<512>]
+    const float* norm3_weight = floats(pass.weights + 158006336 + layer * 16816128);  // [model<512>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_9 = reduce_lanes<Sum, 512>([&](auto i) { return load(after_linear2_2[row], i); });
       const float mean_5 = sum_9 / 512.0f;

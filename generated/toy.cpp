@@ -12,11 +12,11 @@ constexpr tenon_needs kNeeds{0x615b66f94ad480ba, TOY_WEIGHTS_BYTES, TOY_STATE_BY
 // One chunk of tokens.
 void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* input_ids, Buffer<6> logits) {
   // each row -> k_ring, v_ring
-  const History<2, 11> k_ring{floats(pass.state + 64)};  // [slot<11>, heads<1>, head<2>]
-  const History<2, 11> v_ring{floats(pass.state + 192)};  // [slot<11>, heads<1>, head<2>]
   const float* embedding = floats(pass.weights + 64);  // [vocab<6>, model<2>]
   const float* w_k = floats(pass.weights + 128);  // [model<2>, model<2>]
   const float* w_v = floats(pass.weights + 192);  // [model<2>, model<2>]
+  const History<2, 11> k_ring{floats(pass.state + 64)};  // [slot<11>, heads<1>, head<2>]
+  const History<2, 11> v_ring{floats(pass.state + 192)};  // [slot<11>, heads<1>, head<2>]
   k_ring.clear_at_start(pass);
   v_ring.clear_at_start(pass);
   for (int row = rows.begin; row < rows.end; ++row) {
@@ -38,18 +38,18 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   rows = wanted;
 
   // each row -> scores, weights, context, hidden, by_word, logits
+  const float* bias = floats(pass.weights + 576);  // [model<2>]
+  const float* down = floats(pass.weights + 512);  // [model<2>, ff<8>]
+  const float* lm_head = floats(pass.weights + 640);  // [vocab<6>, model<2>]
   const float* slots = floats(pass.weights + 256);  // [slot<11>]
+  const float* up = floats(pass.weights + 448);  // [ff<8>, model<2>]
+  const float* w_o = floats(pass.weights + 384);  // [model<2>, model<2>]
   const float* w_q = floats(pass.weights + 320);  // [model<2>, model<2>]
+  const Buffer<6> by_word{floats(pass.scratch + 384)};  // [seq, vocab<6>]
+  const Buffer<2> context{floats(pass.scratch + 512)};  // [seq, heads<1>, head<2>]
+  const Buffer<2> hidden{floats(pass.scratch + 576)};  // [seq, model<2>]
   const Buffer<11> scores{floats(pass.scratch)};  // [seq, slot<11>, heads<1>]
   const Buffer<11> weights{floats(pass.scratch + 192)};  // [seq, slot<11>, heads<1>]
-  const Buffer<2> context{floats(pass.scratch + 512)};  // [seq, heads<1>, head<2>]
-  const float* w_o = floats(pass.weights + 384);  // [model<2>, model<2>]
-  const float* up = floats(pass.weights + 448);  // [ff<8>, model<2>]
-  const float* down = floats(pass.weights + 512);  // [model<2>, ff<8>]
-  const float* bias = floats(pass.weights + 576);  // [model<2>]
-  const Buffer<2> hidden{floats(pass.scratch + 576)};  // [seq, model<2>]
-  const float* lm_head = floats(pass.weights + 640);  // [vocab<6>, model<2>]
-  const Buffer<6> by_word{floats(pass.scratch + 384)};  // [seq, vocab<6>]
   for (int row = rows.begin; row < rows.end; ++row) {
     const float own_slot = to_float(slot_of<11>(pass.position + row));
     const float oldest = min(to_float(pass.position + row), 7.0f);

@@ -27,8 +27,9 @@ const std::string& Symbols::value(int node) {
   const std::string& name = names_.value(node);
   if (!is_new(name)) return name;
   if (plan_.rates.is_constant(node)) {
-    due_.line("const float* {} = floats({});  // {}", name, address(plan_.weights.of(node).place),
-              to_string(plan_.graph[node].shape));
+    due_[{Group::kWeights, name}].line("const float* {} = floats({});  // {}", name,
+                                       address(plan_.weights.of(node).place),
+                                       to_string(plan_.graph[node].shape));
   } else if (plan_.fusion.role[node] == Role::kRoot) {
     declare_stored(node, name);
   }
@@ -39,28 +40,29 @@ void Symbols::declare_stored(int node, const std::string& name) {
   const Place& place = plan_.memory.places.at(node);
   if (place.area != Area::kState && place.area != Area::kScratch) return;
   const Shape& shape = plan_.graph[node].shape;
+  Writer& due = due_[{Group::kValues, name}];
   switch (plan_.graph[node].op) {
     case Op::kPack:
-      return due_.line("const PackedRows<{}> {}{{{}}};  // {}", plan_.weights.of(node).matrix.row_bytes(),
-                       name, address(place), to_string(shape));
+      return due.line("const PackedRows<{}> {}{{{}}};  // {}", plan_.weights.of(node).matrix.row_bytes(),
+                      name, address(place), to_string(shape));
     case Op::kHistory: {
       const int slots = shape.features[0].extent;
-      return due_.line("const History<{}, {}> {}{{floats({})}};  // {}", shape.width() / slots, slots, name,
-                       address(place), to_string(shape));
+      return due.line("const History<{}, {}> {}{{floats({})}};  // {}", shape.width() / slots, slots, name,
+                      address(place), to_string(shape));
     }
     case Op::kCache: {
       const layout::Cache& cache = plan_.tiles.caches.at(node);
-      due_.line(
+      due.line(
           "constexpr Cache {}_layout{{.narrow = {}, .heads = {}, .key_width = {}, .value_width = {}, "
           ".block_slots = {}, .blocks = {}}};",
           name, cache.narrow, cache.heads, cache.key_width, cache.value_width, cache.block_slots,
           cache.blocks);
-      return due_.line("const KvCache<{0}_layout> {0}{{{1}}};  // {2}", name, address(place),
-                       to_string(shape));
+      return due.line("const KvCache<{0}_layout> {0}{{{1}}};  // {2}", name, address(place),
+                      to_string(shape));
     }
     default:
-      return due_.line("const Buffer<{}> {}{{floats({})}};  // {}", shape.width(), name, address(place),
-                       to_string(shape));
+      return due.line("const Buffer<{}> {}{{floats({})}};  // {}", shape.width(), name, address(place),
+                      to_string(shape));
   }
 }
 
@@ -68,8 +70,9 @@ const std::string& Symbols::matrix(int node) {
   const std::string& name = names_.matrix(node);
   const WeightEntry& entry = plan_.weights.of(node);
   if (is_new(name)) {
-    due_.line("const Weights<Format::{}, {}, {}> {}{{{}}};", spelling(entry.matrix.format),
-              entry.matrix.inputs, entry.matrix.panels, name, address(entry.place));
+    due_[{Group::kWeights, name}].line("const Weights<Format::{}, {}, {}> {}{{{}}};",
+                                       spelling(entry.matrix.format), entry.matrix.inputs,
+                                       entry.matrix.panels, name, address(entry.place));
   }
   return name;
 }
@@ -90,7 +93,8 @@ std::string Symbols::rows(Axis tokens) {
   if (tokens == plan_.graph.streamed) return "rows";
   const std::string& name = names_.axis(tokens);
   if (is_new(name)) {
-    due_.line("const Rows {}{{0, pass.header().lengths[{}]}};", name, plan_.axes.place_of(tokens));
+    due_[{Group::kRows, name}].line("const Rows {}{{0, pass.header().lengths[{}]}};", name,
+                                    plan_.axes.place_of(tokens));
   }
   return name;
 }
@@ -109,6 +113,8 @@ std::string Symbols::address(const Place& place) {
   return place.stride == 0 ? text : fmt::format("{} + layer * {}", text, place.stride);
 }
 
-void Symbols::declare(Writer& out) { out.append(std::exchange(due_, {})); }
+void Symbols::declare(Writer& out) {
+  for (const auto& [key, lines] : std::exchange(due_, {})) out.append(lines);
+}
 
 }  // namespace tenon::codegen

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -34,13 +36,16 @@ class Symbols {
   void leave_loop() { scopes_.pop_back(); }
 
  private:
+  enum class Group : std::uint8_t { kRows, kWeights, kValues };
+
   bool is_new(const std::string& name);
   void declare_stored(int node, const std::string& name);
 
   const Plan& plan_;
   const Names& names_;
   std::vector<std::set<std::string>> scopes_;
-  Writer due_;
+  // Sorted, since the order of first use hangs on how the generator's own compiler orders arguments.
+  std::map<std::pair<Group, std::string>, Writer> due_;
 };
 
 }  // namespace tenon::codegen

@@ -1,5 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <cmath>
+#include <numeric>
 
 #include "banded_exact.h"
 #include "banded_int4.h"
@@ -62,6 +64,19 @@ TEST_CASE("a step gives the last rows that are wanted, and wanting none still fe
   REQUIRE(banded_exact::step(machine.instance, std::span(ids).subspan(20), logits) == TENON_OK);
   CHECK(relative_error(logits, std::span(all).last(logits.size())) == 0);
   CHECK(banded_exact_position(&machine.instance) == 60);
+}
+
+TEST_CASE("a quantised image of format version 1 still opens") {
+  Generated stored = kInt4;
+  stored.image = TENON_SOURCE_DIR "/tests/runtime/samples/banded_int4.v1";
+  const std::vector<std::int32_t> ids = seeded_ids(20, kVocabulary);
+  const std::vector<float> actual = Machine(stored, 1).feed(ids, {20});
+  const std::vector<float> expected = whole_sequence_pass(ids);
+  // Rounding to 4 bits turns the logits by a small angle; misread weights would make them unrelated.
+  const auto dot = [](const auto& a, const auto& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  CHECK(dot(actual, expected) > 0.8 * std::sqrt(dot(actual, actual) * dot(expected, expected)));
 }
 
 TEST_CASE("a reset equals a cold start") {

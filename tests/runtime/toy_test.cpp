@@ -67,6 +67,13 @@ TEST_CASE("the toy generates the ids 3 and 5") {
   CHECK(result.stop == Stop::eos);
 }
 
+TEST_CASE("the toy's image of format version 1 still opens") {
+  Generated stored = kToy;
+  stored.image = TENON_SOURCE_DIR "/tests/runtime/samples/toy.v1";
+  const std::vector<float> logits = Machine(stored, 1).feed(std::vector<std::int32_t>{0}, {1});
+  CHECK_THAT(logits, near({-1, 2, 0, 1.5, .5, -.5}));
+}
+
 TEST_CASE("the toy is straight-line code: it loops over tokens alone, and calls no kernel") {
   const std::string source = codegen::read_file(source_path("generated/toy.cpp"));
   CHECK_FALSE(std::regex_search(
