@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(tenon VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENON_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_TEXT "Build the tokenizers and chat, which need PCRE2, utf8proc and SentencePiece" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_AUDIO "Build audio input, which needs libsndfile, soxr and Eigen" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_WARNINGS_AS_ERRORS "Fail on a warning in Tenon's own code" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -38,31 +40,25 @@ target_compile_features(tenon_runtime INTERFACE cxx_std_20)
 add_library(tenon_host STATIC host/mapping.cpp host/thread_pool.cpp)
 target_link_libraries(tenon_host PUBLIC tenon_runtime Threads::Threads)
 
+file(GLOB parts CONFIGURE_DEPENDS runtime/*/CMakeLists.txt host/*/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
 file(GLOB_RECURSE codegen_sources CONFIGURE_DEPENDS codegen/*.cpp)
 add_library(tenon_codegen STATIC ${codegen_sources})
 target_link_libraries(tenon_codegen PUBLIC tenon_dsl tenon_runtime fmt::fmt nlohmann_json::nlohmann_json PRIVATE hwy::hwy Threads::Threads)
 # Images must come out the same on every machine.
 target_compile_options(tenon_codegen PRIVATE -ffp-contract=off)
 
-set(dependency_includes ${TENON_HANA_INCLUDE_DIR} ${TENON_HIGHWAY_INCLUDE_DIR})
-list(REMOVE_DUPLICATES dependency_includes)
-list(REMOVE_ITEM dependency_includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
-list(TRANSFORM dependency_includes REPLACE "(.+)" "R\"path(\\1)path\"")
-list(JOIN dependency_includes ", " tenon_dependency_includes)
-configure_file(cli/installation.h.in configured/cli/installation.h @ONLY)
-
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(tenon ${cli_sources})
-target_include_directories(tenon PRIVATE ${PROJECT_BINARY_DIR}/configured)
-target_link_libraries(tenon PRIVATE tenon_codegen tenon_host CLI11::CLI11 ${CMAKE_DL_LIBS})
+add_subdirectory(cli)
 
 # Only the packer and the interpreter gain from more optimisation, which slows a first build.
-target_compile_options(tenon PRIVATE $<$<CONFIG:Release>:-O1>)
 set(planning_sources ${codegen_sources})
 list(FILTER planning_sources EXCLUDE REGEX "/(weights/[a-z]+|interpreter)\\.cpp$")
 set_source_files_properties(${planning_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
-add_executable(tenon::tenon ALIAS tenon)
 foreach(library dsl runtime host)
   add_library(tenon::${library} ALIAS tenon_${library})
 endforeach()

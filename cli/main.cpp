@@ -6,6 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/installation.h"
+#include "host/error.h"
 #include "host/thread_pool.h"
 
 namespace tenon::cli {
@@ -204,6 +205,8 @@ int main(int argc, char** argv) {
   try {
     return run_command(argc, argv);
   } catch (const Error& error) {
+    return report("error", error, kBadInput);
+  } catch (const tenon::host::Error& error) {
     return report("error", error, kBadInput);
   } catch (const std::system_error& error) {
     return report("error", error, kBadInput);

@@ -1,0 +1,15 @@
+set(dependency_includes ${TENON_HANA_INCLUDE_DIR} ${TENON_HIGHWAY_INCLUDE_DIR})
+list(REMOVE_DUPLICATES dependency_includes)
+list(REMOVE_ITEM dependency_includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+list(TRANSFORM dependency_includes REPLACE "(.+)" "R\"path(\\1)path\"")
+list(JOIN dependency_includes ", " tenon_dependency_includes)
+configure_file(installation.h.in ${PROJECT_BINARY_DIR}/configured/cli/installation.h @ONLY)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tenon ${cli_sources})
+target_include_directories(tenon PRIVATE ${PROJECT_BINARY_DIR}/configured)
+target_link_libraries(tenon PRIVATE tenon_codegen tenon_host CLI11::CLI11 ${CMAKE_DL_LIBS})
+
+# More optimisation would only slow a first build.
+target_compile_options(tenon PRIVATE $<$<CONFIG:Release>:-O1>)
+add_executable(tenon::tenon ALIAS tenon)
