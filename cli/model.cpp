@@ -60,6 +60,7 @@ void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& fla
   const fs::path generation_file =
       fs::exists(folder / "generation_config.json") ? folder / "generation_config.json" : config_file;
   const Config config(config_file);
+  model.folder = folder;
   model.generation.emplace(generation_file);
   model.files = {config_file, generation_file};
   model.name = codegen::identifier_from(config.word("model_type"));

@@ -19,6 +19,7 @@ struct Model {
   std::unique_ptr<codegen::WeightSource> weights;
   std::string weights_identity;
   bool random_weights = false;
+  std::optional<fs::path> folder;    ///< A checkpoint's, where its tokenizer and other settings lie.
   std::optional<Config> generation;  ///< A checkpoint's defaults for decoding.
   std::vector<fs::path> files;       ///< All that it was made from.
 
