@@ -2,13 +2,46 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdio>
 #include <optional>
+#include <vector>
 
 #include "cli/cache.h"
 #include "cli/process.h"
+#include "codegen/weights/checkpoint.h"
 
 namespace tenon::cli {
 namespace {
+
+using codegen::kShardIndex;
+using codegen::kWeightsFile;
+using Names = std::vector<std::string>;
+
+/// All that Tenon reads beside the weights. No repository has every one.
+Names settings_files() {
+  return {"config.json",
+          "generation_config.json",
+          "tokenizer.json",
+          "tokenizer_config.json",
+          "special_tokens_map.json",
+          "tokenizer.model",
+          "spiece.model",
+          "source.spm",
+          "target.spm",
+          "vocab.json",
+          "chat_template.jinja",
+          "preprocessor_config.json",
+          "modules.json",
+          "sentence_bert_config.json",
+          "1_Pooling/config.json"};
+}
+
+/// The spellings of true that the hub's client takes.
+bool is_offline() {
+  std::string value = environment("HF_HUB_OFFLINE");
+  for (char& letter : value) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return value == "1" || value == "on" || value == "yes" || value == "true";
+}
 
 fs::path hub_cache() {
   for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
@@ -19,14 +52,86 @@ fs::path hub_cache() {
          "hub";
 }
 
-std::optional<fs::path> find_snapshot(std::string id, bool with_weights) {
+std::optional<fs::path> find_snapshot(std::string id) {
   const fs::path repository = hub_cache() / ("models--" + id.replace(id.find('/'), 1, "--"));
   if (!fs::exists(repository / "refs/main")) return std::nullopt;
   const fs::path folder = repository / "snapshots" / codegen::read_file(repository / "refs/main");
-  const bool has_weights =
-      fs::exists(folder / "model.safetensors") || fs::exists(folder / "model.safetensors.index.json");
-  return fs::exists(folder / "config.json") && (has_weights || !with_weights) ? std::optional(folder)
-                                                                              : std::nullopt;
+  return fs::exists(folder / "config.json") ? std::optional(folder) : std::nullopt;
+}
+
+bool has_weights(const fs::path& folder) {
+  return fs::exists(folder / kWeightsFile) || fs::exists(folder / kShardIndex);
+}
+
+Names missing_shards(const fs::path& folder) {
+  Names missing;
+  if (fs::exists(folder / kWeightsFile) || !fs::exists(folder / kShardIndex)) return missing;
+  for (const fs::path& shard : codegen::shards_of(folder / kShardIndex)) {
+    if (!fs::exists(folder / shard)) missing.push_back(shard);
+  }
+  return missing;
+}
+
+/// Fetches those of `files` that the repository has. `need` says why, for the error.
+/// Given a commit, the client fails when it cannot reach the hub; given a branch, it may settle for its
+/// cache.
+void download(const std::string& id, const std::string& revision, const Names& files, std::string_view need) {
+  Names command{"hf", "download", id, "--revision=" + revision};
+  for (const std::string& file : files) command.push_back("--include=" + file);
+  try {
+    if (is_offline()) throw Error("HF_HUB_OFFLINE is set");
+    if (!run_program(command)) throw Error("`hf download` failed");
+  } catch (const Error& error) {
+    throw Error(
+        "{} {}, and {}\n  check the name and the network; `pip install huggingface_hub` provides `hf`", id,
+        need, error.what());
+  }
+}
+
+/// A snapshot does not say what its repository lacks, so this entry records that it was completed as it now
+/// is.
+fs::path receipt_of(const fs::path& folder) {
+  std::string key = folder;
+  for (const std::string& file : settings_files())
+    key += fmt::format(" {} {}", file, fs::exists(folder / file));
+  return cache_entry("hub", key, ".complete");
+}
+
+void complete_settings(const std::string& id, const fs::path& folder) {
+  if (is_offline() || fs::exists(receipt_of(folder))) return;
+  try {
+    download(id, folder.filename(), settings_files(), "may lack files in the Hugging Face cache");
+  } catch (const Error&) {
+    fmt::print(stderr, "note: `hf` could not check {} for missing files, so it is used as it is cached\n",
+               id);
+    return;
+  }
+  codegen::write_file(receipt_of(folder), "");
+}
+
+fs::path download_newest(const std::string& id, bool is_cached) {
+  download(id, "main", settings_files(),
+           is_cached ? "has no weights in the Hugging Face cache"
+                     : "is neither a folder nor in the Hugging Face cache");
+  const std::optional<fs::path> folder = find_snapshot(id);
+  if (!folder) {
+    throw Error(
+        "{} has no config.json, or the hub cannot be reached\n  name a checkpoint that transformers saved",
+        id);
+  }
+  if (!is_cached) codegen::write_file(receipt_of(*folder), "");
+  return *folder;
+}
+
+void complete_weights(const std::string& id, const fs::path& folder) {
+  if (!has_weights(folder)) {
+    download(id, folder.filename(), {kWeightsFile, kShardIndex}, "has no weights in the Hugging Face cache");
+    if (!has_weights(folder)) codegen::refuse_pickles(id);
+  }
+  if (const Names shards = missing_shards(folder); !shards.empty()) {
+    download(id, folder.filename(), shards,
+             fmt::format("lacks {} in the Hugging Face cache", codegen::printable(shards.front())));
+  }
 }
 
 }  // namespace
@@ -42,26 +147,17 @@ bool is_hub_id(const std::string& text) {
   return slash != std::string::npos && is_name(text.substr(0, slash)) && is_name(text.substr(slash + 1));
 }
 
-fs::path hub_snapshot(const std::string& id, bool with_weights) {
-  if (const auto folder = find_snapshot(id, with_weights)) return *folder;
-  std::vector<std::string> command{
-      "hf", "download", id, "--include", "config.json", "--include", "generation_config.json"};
-  if (with_weights) {
-    command.insert(command.end(),
-                   {"--include", "model*.safetensors", "--include", "model.safetensors.index.json"});
-  }
-  try {
-    if (!run_program(command)) throw Error("`hf download` failed");
-  } catch (const Error& error) {
-    throw Error(
-        "{} is neither a folder nor in the Hugging Face cache, and {}\n  check the name; `pip install "
-        "huggingface_hub` provides `hf`",
-        id, error.what());
-  }
-  if (const auto folder = find_snapshot(id, with_weights)) return *folder;
-  throw Error(
-      "{} has no config.json or no safetensors weights\n  convert it with transformers' `save_pretrained`",
-      id);
+fs::path hub_snapshot(const std::string& id, bool with_weights,
+                      const std::function<void(const fs::path&)>& vet) {
+  // A snapshot that has weights stays at its commit, so that completing it never fetches them again.
+  const std::optional<fs::path> cached = find_snapshot(id);
+  const fs::path folder =
+      cached && (!with_weights || has_weights(*cached)) ? *cached : download_newest(id, cached.has_value());
+  complete_settings(id, folder);
+  if (!with_weights) return folder;
+  if (vet) vet(folder);
+  complete_weights(id, folder);
+  return folder;
 }
 
 }  // namespace tenon::cli

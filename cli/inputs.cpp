@@ -14,18 +14,51 @@ namespace {
 
 using codegen::Op;
 
+/// Files hold a spectrogram as transformers does, with its frames last.
+bool has_tokens_last(const codegen::Node& port) {
+  return port.label == "input_features" && port.shape.has_tokens() && port.shape.rank == 1 &&
+         port.shape.features[0].name == "mel_bins";
+}
+
+std::vector<double> transposed(const std::vector<double>& values, std::size_t rows) {
+  const std::size_t columns = values.size() / rows;
+  std::vector<double> result(values.size());
+  for (std::size_t place = 0; place < values.size(); ++place) {
+    result[((place % columns) * rows) + (place / columns)] = values[place];
+  }
+  return result;
+}
+
+/// A tensor that the model does not take, but that changes nothing while all of it has one value.
+struct Neutral {
+  std::string_view ending;
+  double value;
+  std::string_view otherwise;
+};
+
+constexpr Neutral kNeutrals[] = {{"attention_mask", 1,
+                                  "marks padding, which Tenon does not support\n  evaluate sequences of "
+                                  "different lengths from separate files"},
+                                 {"token_type_ids", 0,
+                                  "holds other types than 0, which this model does not take\n  for pairs of "
+                                  "sentences, copy its declaration and add that input"}};
+
 /// Splits one input among the sequences of `batch`. The first input decides whether there is a batch axis.
 void add_input(Batch& batch, const codegen::Node& port, const codegen::StoredTensor& tensor) {
   const std::string file = tensor.file->path().string();
-  std::span<const std::int64_t> extents = tensor.shape;
+  std::vector<std::int64_t> extents = tensor.shape;
+  const bool tokens_last = has_tokens_last(port);
+  if (tokens_last && extents.size() >= 2) std::swap(extents.back(), extents[extents.size() - 2]);
   const std::size_t rank = port.shape.rank + (port.shape.has_tokens() ? 1 : 0);
   const bool batched = extents.size() == rank + 1;
   const std::int64_t sequences = batched ? extents[0] : 1;
   const auto features = std::span(port.shape.features).first(port.shape.rank);
-  if ((extents.size() != rank && !batched) ||
-      !std::ranges::equal(extents.last(features.size()), features, {}, {}, &codegen::Axis::extent)) {
+  if ((extents.size() != rank && !batched) || !std::ranges::equal(std::span(extents).last(features.size()),
+                                                                  features, {}, {}, &codegen::Axis::extent)) {
     throw Error("{}: {} has the shape {}, but the model takes {}, with or without a batch axis first", file,
-                port.label, tensor.shape, codegen::to_string(port.shape));
+                port.label, tensor.shape,
+                tokens_last ? fmt::format("[mel_bins<{}>, frames]", port.shape.width())
+                            : codegen::to_string(port.shape));
   }
   if (tensor.elements() == 0) throw Error("{}: {} is empty", file, port.label);
   if (batch.sequences.empty()) batch = {std::vector<codegen::Arrays>(sequences), batched};
@@ -36,9 +69,10 @@ void add_input(Batch& batch, const codegen::Node& port, const codegen::StoredTen
   const std::vector<double> values = values_of(tensor, port.label);
   const std::int64_t each = tensor.elements() / sequences;
   for (std::int64_t sequence = 0; sequence < sequences; ++sequence) {
-    batch.sequences[sequence][port.label] = {
-        each / port.shape.width(),
-        {values.begin() + (sequence * each), values.begin() + ((sequence + 1) * each)}};
+    codegen::Array& input = batch.sequences[sequence][port.label];
+    input = {each / port.shape.width(),
+             {values.begin() + (sequence * each), values.begin() + ((sequence + 1) * each)}};
+    if (tokens_last) input.values = transposed(input.values, port.shape.width());
   }
 }
 
@@ -73,14 +107,15 @@ Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
     add_input(batch, graph[port], entry.mapped());
   }
   for (const auto& [name, tensor] : tensors) {
-    if (name.ends_with("attention_mask")) {
-      if (std::ranges::all_of(values_of(tensor, name), [](double value) { return value == 1; })) continue;
-      throw Error(
-          "{}: {} marks padding, which Tenon does not support\n  evaluate sequences of different lengths "
-          "from separate files",
-          file.string(), codegen::printable(name));
+    bool is_allowed = also_allowed.contains(name);
+    for (const Neutral& neutral : kNeutrals) {
+      if (!name.ends_with(neutral.ending)) continue;
+      if (std::ranges::count(values_of(tensor, name), neutral.value) != tensor.elements()) {
+        throw Error("{}: {} {}", file.string(), codegen::printable(name), neutral.otherwise);
+      }
+      is_allowed = true;
     }
-    if (!also_allowed.contains(name)) {
+    if (!is_allowed) {
       throw Error("{} holds the tensor {}, which the model does not take", file.string(),
                   codegen::printable(name));
     }

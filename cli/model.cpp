@@ -51,22 +51,30 @@ const codegen::Checkpoint* open_checkpoint(Model& model, const fs::path& path) {
   return opened;
 }
 
+fs::path generation_file(const fs::path& folder) {
+  return folder / (fs::exists(folder / "generation_config.json") ? "generation_config.json" : "config.json");
+}
+
+/// Throws if the folder's config is one that no family honours.
+std::string declaration_of(const fs::path& folder, const codegen::Checkpoint* checkpoint,
+                           const ModelFlags& flags) {
+  return family_source(
+      {Config(folder / "config.json"), Config(generation_file(folder)), checkpoint, flags.options.context});
+}
+
 void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& flags) {
   const fs::path config_file = folder / "config.json";
   if (!fs::exists(config_file)) {
     throw Error("{} has no config.json\n  for weights alone, name their declaration and pass --weights",
                 folder.string());
   }
-  const fs::path generation_file =
-      fs::exists(folder / "generation_config.json") ? folder / "generation_config.json" : config_file;
-  const Config config(config_file);
   model.folder = folder;
-  model.generation.emplace(generation_file);
-  model.files = {config_file, generation_file};
-  model.name = codegen::identifier_from(config.word("model_type"));
+  model.generation.emplace(generation_file(folder));
+  model.files = {config_file, generation_file(folder)};
+  model.name = codegen::identifier_from(Config(config_file).word("model_type"));
   const codegen::Checkpoint* checkpoint =
       flags.random_seed ? nullptr : open_checkpoint(model, flags.weights.value_or(folder));
-  trace(model, cached_text(family_source({config, checkpoint}, *model.generation), ".cpp"), flags);
+  trace(model, cached_text(declaration_of(folder, checkpoint, flags), ".cpp"), flags);
 }
 
 void load_declaration(Model& model, const fs::path& file, const ModelFlags& flags) {
@@ -111,7 +119,8 @@ Model load_model(const ModelFlags& flags, bool needs_values) {
   } else if (fs::is_directory(path)) {
     load_checkpoint(model, path, flags);
   } else if (!fs::exists(path) && is_hub_id(flags.model)) {
-    load_checkpoint(model, hub_snapshot(flags.model, !flags.random_seed && !flags.weights), flags);
+    const auto vet = [&](const fs::path& folder) { declaration_of(folder, nullptr, flags); };
+    load_checkpoint(model, hub_snapshot(flags.model, !flags.random_seed && !flags.weights, vet), flags);
   } else {
     throw Error(
         "{} is not a model\n  name toy, seq2seq512, decoder4096, a .cpp declaration, a checkpoint's folder "

@@ -17,6 +17,7 @@ struct Gpt2Config {
   Activation activation = Activation::gelu_tanh;
   bool tied = true;
   const char* prefix = "transformer";  ///< Some files have none.
+  bool embedding_in_head = false;      ///< A tied file may keep its one table as `lm_head`.
 };
 
 template <const Gpt2Config& kConfig>
@@ -64,7 +65,7 @@ struct Gpt2 {
 
   static constexpr auto declare(Scope root) {
     const Scope p = root / kConfig.prefix;
-    const Embedding<V, D> embedding(p / "wte");
+    const Embedding<V, D> embedding(kConfig.embedding_in_head ? root / "lm_head" : p / "wte");
     X x = add_positions(embedding(tokens<T>(p)), Embedding<positions<kConfig.positions>, D>(p / "wpe"));
     x = layers<kConfig.layers>(p / "h", x, block);
     x = layer_norm(x, GainAndBias<D>(p / "ln_f"), kConfig.epsilon);

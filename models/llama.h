@@ -1,20 +1,13 @@
-// The Llama family, under the tensor names of transformers' LlamaForCausalLM.
+// Llama, and Mistral, Qwen2 and Qwen3, which differ from it in a few constants.
+// All use the tensor names of transformers' LlamaForCausalLM.
 #pragma once
 
-#include <numbers>
+#include <string_view>
+#include <utility>
 
-#include "dsl/tenon.h"
+#include "models/rope_scaling.h"
 
 namespace tenon::models {
-
-/// Slows the rotary frequencies down for long contexts. The defaults change nothing.
-struct RopeScaling {
-  double factor = 1;
-  /// With an original context, only slow frequencies are scaled ("llama3"); without, all are ("linear").
-  int original_context = 0;
-  double low_frequency_turns = 1;
-  double high_frequency_turns = 4;
-};
 
 struct LlamaConfig {
   int vocabulary;
@@ -32,6 +25,13 @@ struct LlamaConfig {
   bool attention_bias = false;
   bool mlp_bias = false;
   bool tied = false;
+  const char* prefix = "model";
+  const char* embedding = "model.embed_tokens";
+  bool qkv_bias = false;    ///< Qwen2's: the output projection has none.
+  bool head_norms = false;  ///< Qwen3's, on queries and keys.
+  int window = 0;
+  std::string_view layer_pattern =
+      "f";  ///< Repeats through the layers: f attends in full, s slides the window.
 };
 
 template <const LlamaConfig& kConfig>
@@ -41,59 +41,66 @@ struct Llama {
   using V = vocab<kConfig.vocabulary>;
   using Q = inner<kConfig.heads * kConfig.head_width>;
   using KV = kv_inner<kConfig.kv_heads * kConfig.head_width>;
+  using E = head<kConfig.head_width>;
   using T = seq<kConfig.context>;
   using X = Tensor<T, D>;
 
-  template <class In, class Out>
-  using Projection = Linear<In, Out, bias_if(kConfig.attention_bias)>;
+  template <class Out>
+  using Projection = Linear<D, Out, bias_if(kConfig.attention_bias || kConfig.qkv_bias)>;
   template <class In, class Out>
   using Dense = Linear<In, Out, bias_if(kConfig.mlp_bias)>;
 
   struct Attention {
-    TENON_PARAMS(Attention, (Projection<D, Q>, q_proj), (Projection<D, KV>, k_proj),
-                 (Projection<D, KV>, v_proj), (Projection<Q, D>, o_proj));
+    TENON_PARAMS(Attention, (Projection<Q>, q_proj), (Projection<KV>, k_proj), (Projection<KV>, v_proj),
+                 (Linear<Q, D, bias_if(kConfig.attention_bias)>, o_proj));
   };
   struct Mlp {
     TENON_PARAMS(Mlp, (Dense<D, F>, gate_proj), (Dense<D, F>, up_proj), (Dense<F, D>, down_proj));
   };
-  struct Layer {
-    TENON_PARAMS(Layer, (Gain<D>, input_layernorm), (Attention, self_attn),
-                 (Gain<D>, post_attention_layernorm), (Mlp, mlp));
-  };
 
-  static constexpr auto frequencies(X x) {
-    constexpr RopeScaling kScaling = kConfig.rope_scaling;
-    const auto plain = geometric_frequencies<rotary<kConfig.head_width / 2>>(x, kConfig.rope_base);
-    const auto turns = plain * (kScaling.original_context / (2 * std::numbers::pi));
-    const auto blend = (turns - kScaling.low_frequency_turns) /
-                       (kScaling.high_frequency_turns - kScaling.low_frequency_turns);
-    const auto unscaled = min(max(blend, 0), 1);
-    return named("frequency", unscaled * plain + (1 - unscaled) * plain / kScaling.factor);
+  static constexpr auto rotate(auto x, Scope norm) {
+    if (kConfig.head_norms) x = rms_norm(x, Gain<E>(norm), kConfig.epsilon);
+    return rope(x, scaled_frequencies<rotary<E::extent / 2>>(x, kConfig.rope_base, kConfig.rope_scaling));
   }
 
-  static constexpr X attend(X x, Attention w) {
-    const auto q = rope(split<heads<kConfig.heads>>(linear(x, w.q_proj)), frequencies(x));
-    const auto k = rope(split<kv_heads<kConfig.kv_heads>>(linear(x, w.k_proj)), frequencies(x));
+  static constexpr X attend(X x, Scope p, auto mask) {
+    const auto w = params<Attention>(p);
+    unused(p / "rotary_emb.inv_freq");
+    auto q = rotate(split<heads<kConfig.heads>>(linear(x, w.q_proj)), p / "q_norm");
+    if (kConfig.rope_scaling.score_gain != 1) q = q * kConfig.rope_scaling.score_gain;
+    const auto k = rotate(split<kv_heads<kConfig.kv_heads>>(linear(x, w.k_proj)), p / "k_norm");
     const auto v = split<kv_heads<kConfig.kv_heads>>(linear(x, w.v_proj));
-    return linear(merge<Q>(attention(q, k, v, causal)), w.o_proj);
+    return linear(merge<Q>(attention(q, k, v, mask)), w.o_proj);
   }
 
   static constexpr X mlp(X x, Mlp w) {
     return linear(activate<kConfig.activation>(linear(x, w.gate_proj)) * linear(x, w.up_proj), w.down_proj);
   }
 
+  static constexpr X norm(X x, Scope p) { return rms_norm(x, Gain<D>(p), kConfig.epsilon); }
+
+  template <bool kSlides>
   static constexpr X block(X x, Scope p) {
-    const auto w = params<Layer>(p);
-    unused(p / "self_attn.rotary_emb.inv_freq");
-    x = x + attend(rms_norm(x, w.input_layernorm, kConfig.epsilon), w.self_attn);
-    return tap("hidden", x + mlp(rms_norm(x, w.post_attention_layernorm, kConfig.epsilon), w.mlp));
+    const X normed = norm(x, p / "input_layernorm");
+    if constexpr (kSlides) {
+      x = x + attend(normed, p / "self_attn", window<kConfig.window>);
+    } else {
+      x = x + attend(normed, p / "self_attn", causal);
+    }
+    return tap("hidden", x + mlp(norm(x, p / "post_attention_layernorm"), params<Mlp>(p / "mlp")));
   }
 
-  static constexpr auto declare(Scope p) {
-    const Embedding<V, D> embedding(p / "model.embed_tokens");
-    X x = layers<kConfig.layers>(p / "model.layers", embedding(tokens<T>(p)), block);
-    x = rms_norm(x, Gain<D>(p / "model.norm"), kConfig.epsilon);
-    return kConfig.tied ? linear(x, embedding) : linear(x, Linear<D, V>(p / "lm_head"));
+  template <std::size_t... kPlace>
+  static constexpr X blocks(X x, Scope p, std::index_sequence<kPlace...> /*pattern*/) {
+    return layers<kConfig.layers>(p, x, block < kConfig.layer_pattern[kPlace] == 's' > ...);
+  }
+
+  static constexpr auto declare(Scope root) {
+    const Scope p = root / kConfig.prefix;
+    const Embedding<V, D> embedding(root / kConfig.embedding);
+    X x = embedding(tokens<T>(p));
+    x = norm(blocks(x, p / "layers", std::make_index_sequence<kConfig.layer_pattern.size()>()), p / "norm");
+    return kConfig.tied ? linear(x, embedding) : linear(x, Linear<D, V>(root / "lm_head"));
   }
 };
 

@@ -1,5 +1,6 @@
 #include "cli/families/config.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace tenon::cli {
@@ -21,6 +22,8 @@ Config::Config(std::string where, nlohmann::json object)
     : where_(std::move(where)), object_(std::make_shared<const nlohmann::json>(std::move(object))) {}
 
 bool Config::has(const char* key) const { return object_->contains(key) && !object_->at(key).is_null(); }
+
+bool Config::is_null(const char* key) const { return object_->contains(key) && !has(key); }
 
 bool Config::empty() const { return object_->empty(); }
 
@@ -44,6 +47,12 @@ int Config::extent(const char* key, std::optional<int> fallback) const {
   return at(key);
 }
 
+int Config::count(const char* key, int fallback) const {
+  if (!has(key)) return fallback;
+  if (!is_within(at(key), 0)) refuse(key, fmt::format("not a whole number from 0 to {}", kMaxExtent));
+  return at(key);
+}
+
 double Config::positive(const char* key, std::optional<double> fallback) const {
   if (!has(key) && fallback) return *fallback;
   if (!at(key).is_number() || at(key) <= 0) refuse(key, "not a positive number");
@@ -58,6 +67,12 @@ bool Config::flag(const char* key, bool fallback) const {
 std::string Config::word(const char* key, std::optional<std::string> fallback) const {
   if (!has(key) && fallback) return *fallback;
   if (!at(key).is_string()) refuse(key, "not a string");
+  return at(key);
+}
+
+std::vector<std::string> Config::words(const char* key) const {
+  const auto is_string = [](const nlohmann::json& value) { return value.is_string(); };
+  if (!at(key).is_array() || !std::ranges::all_of(at(key), is_string)) refuse(key, "not a list of strings");
   return at(key);
 }
 

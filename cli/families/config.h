@@ -17,15 +17,20 @@ class Config {
   explicit Config(const fs::path& file);
 
   [[nodiscard]] bool has(const char* key) const;
+  /// Tells null from missing, for the few keys where transformers does.
+  [[nodiscard]] bool is_null(const char* key) const;
   /// The object under `key`, which may be missing or empty.
   [[nodiscard]] Config section(const char* key) const;
   [[nodiscard]] bool empty() const;
 
   /// A positive whole number. Without a fallback, the key must be there.
   [[nodiscard]] int extent(const char* key, std::optional<int> fallback = {}) const;
+  /// A whole number, which may be 0.
+  [[nodiscard]] int count(const char* key, int fallback) const;
   [[nodiscard]] double positive(const char* key, std::optional<double> fallback = {}) const;
   [[nodiscard]] bool flag(const char* key, bool fallback) const;
   [[nodiscard]] std::string word(const char* key, std::optional<std::string> fallback = {}) const;
+  [[nodiscard]] std::vector<std::string> words(const char* key) const;
   /// One id or a list of them.
   [[nodiscard]] std::vector<int> ids(const char* key) const;
 

@@ -3,10 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <map>
-#include <ranges>
 
 namespace tenon::cli {
 namespace {
+
+std::map<std::string, Family::Mapping>& families() {
+  static std::map<std::string, Family::Mapping> known;
+  return known;
+}
 
 /// The entry of `table` that the word under `key` names.
 template <class Value>
@@ -19,38 +23,81 @@ Value choose(const Config& config, const char* key, const std::string& word,
   config.refuse(key, fmt::format("which Tenon does not support\n  it supports {}", fmt::join(known, ", ")));
 }
 
-}  // namespace
-
-bool FamilyInput::tied(bool by_default) const {
-  return config.flag("tie_word_embeddings", by_default) &&
-         (checkpoint == nullptr || !checkpoint->contains("lm_head.weight"));
-}
-
-std::string FamilyInput::activation(const char* key, const char* fallback) const {
-  const std::map<std::string, std::string> names{
-      {"relu", "relu"}, {"silu", "silu"},          {"swish", "silu"},
-      {"gelu", "gelu"}, {"gelu_new", "gelu_tanh"}, {"gelu_pytorch_tanh", "gelu_tanh"}};
-  return "tenon::Activation::" + choose(config, key, config.word(key, fallback), names);
-}
-
-std::string family_source(const FamilyInput& input, const Config& generation) {
-  const std::map<std::string, FamilyDeclaration (*)(const FamilyInput&)> families{{"gpt2", declare_gpt2},
-                                                                                  {"llama", declare_llama}};
-  const auto declare = choose(input.config, "model_type", input.config.word("model_type"), families);
-  input.config.allow_only("quantization_config", "null", "use the unquantised checkpoint with --precision");
-  input.config.allow_only("auto_map", "null", "it names code of the checkpoint's own, which is never run");
-  input.config.allow_only("is_causal", "true");
+std::string decoder_settings(const Config& generation, std::optional<int> start) {
   const std::vector<int> eos = generation.ids("eos_token_id");
   if (eos.size() > TokenSet().ids.size()) {
     generation.refuse("eos_token_id", fmt::format("more than {} ids", TokenSet().ids.size()));
   }
+  return fmt::format("{{.start = {}, .eos = {{{}}}}}", start.value_or(0), fmt::join(eos, ", "));
+}
+
+}  // namespace
+
+bool FamilyInput::holds(const std::string& tensor) const {
+  return checkpoint != nullptr && checkpoint->contains(tensor);
+}
+
+std::string FamilyInput::prefix(const char* usual) const {
+  return checkpoint == nullptr || checkpoint->contains_any(std::string(usual) + '.') ? usual : "";
+}
+
+TokenTable FamilyInput::token_table(const std::string& prefix, const std::vector<std::string>& names,
+                                    const std::string& head, bool tied) const {
+  const auto in_full = [&](const std::string& name) { return prefix.empty() ? name : prefix + '.' + name; };
+  std::string found;
+  for (const std::string& name : names) {
+    if (!holds(in_full(name) + ".weight")) continue;
+    if (found.empty()) {
+      found = in_full(name);
+    } else {
+      checkpoint->require_copy(in_full(name) + ".weight", found + ".weight");
+    }
+  }
+  const bool has_head = holds(head + ".weight");
+  if (found.empty()) return {tied && has_head ? head : in_full(names.front()), tied};
+  return {found, tied && !has_head};
+}
+
+int FamilyInput::extent(const char* generic, const char* own, int fallback) const {
+  return config.extent(generic, config.extent(own, fallback));
+}
+
+Enumerator FamilyInput::activation_named(const std::string& name, const char* key) const {
+  const std::map<std::string, std::string> names{
+      {"relu", "relu"}, {"silu", "silu"},          {"swish", "silu"},
+      {"gelu", "gelu"}, {"gelu_new", "gelu_tanh"}, {"gelu_pytorch_tanh", "gelu_tanh"}};
+  return {"tenon::Activation::" + choose(config, key, name, names)};
+}
+
+Enumerator FamilyInput::activation(const char* key, const char* fallback) const {
+  return activation_named(config.word(key, fallback), key);
+}
+
+int FamilyInput::start(int fallback, int vocabulary) const {
+  constexpr const char* kKey = "decoder_start_token_id";
+  const Config& holder = generation.has(kKey) ? generation : config;
+  const int id = holder.count(kKey, fallback);
+  if (id >= vocabulary) holder.refuse(kKey, fmt::format("and must be an id below {}", vocabulary));
+  return id;
+}
+
+Family::Family(const char* model_type, Mapping mapping) { families().emplace(model_type, mapping); }
+
+std::string family_source(const FamilyInput& input) {
+  const Config& config = input.config;
+  const Family::Mapping declare = choose(config, "model_type", config.word("model_type"), families());
+  config.allow_only("quantization_config", "null", "use the unquantised checkpoint with --precision");
+  config.allow_only("auto_map", "null", "it names code of the checkpoint's own, which is never run");
+  config.allow_only("per_layer_config", "null");
 
   const FamilyDeclaration family = declare(input);
+  config.allow_only("is_causal", family.is_encoder ? "false" : family.start ? "null" : "true");
   return fmt::format(
       "#include \"{0}\"\n\n"
-      "constexpr tenon::models::{1}Config config{{{2}}};\n"
-      "constexpr auto graph = tenon::decoder_of<tenon::models::{1}<config>::declare>({{.eos = {{{3}}}}});\n",
-      family.header, family.type, family.fields, fmt::join(eos, ", "));
+      "constexpr tenon::models::{1}Config config{2};\n"
+      "constexpr auto graph = tenon::{3}_of<tenon::models::{1}<config>::declare>({4});\n",
+      family.header, family.type, Field::in_braces(family.fields), family.is_encoder ? "encoder" : "decoder",
+      family.is_encoder ? "" : decoder_settings(input.generation, family.start));
 }
 
 }  // namespace tenon::cli

@@ -1,35 +1,60 @@
 // From a checkpoint's config.json to the constants of a declaration in models/.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/families/config.h"
+#include "cli/families/fields.h"
 #include "codegen/weights/checkpoint.h"
 
 namespace tenon::cli {
 
-struct FamilyInput {
-  const Config& config;
-  const codegen::Checkpoint* checkpoint;  ///< Null with random weights.
-
-  /// As transformers decides it: a head that the file holds is used, whatever the config says.
-  [[nodiscard]] bool tied(bool by_default) const;
-  /// The enumerator of `tenon::Activation` that `key` names.
-  [[nodiscard]] std::string activation(const char* key, const char* fallback) const;
+/// The name under which a file keeps its token embedding, and whether that table is also the head.
+struct TokenTable {
+  std::string name;
+  bool tied;
 };
 
-/// `fields` initialises `<type>Config` of `header`. It holds only numbers and words of our own, never a
-/// file's text.
+struct FamilyInput {
+  Config config;
+  Config generation;
+  const codegen::Checkpoint* checkpoint;  ///< Null with random weights.
+  std::optional<int> context;             ///< The command's flag, which bounds the streamed axis by itself.
+
+  [[nodiscard]] bool holds(const std::string& tensor) const;
+  /// `usual`, unless the file has no name under it.
+  [[nodiscard]] std::string prefix(const char* usual) const;
+  /// Of tied tables, a file may hold any or all: the spellings `names` under `prefix`, and `head`.
+  /// As transformers decides it, a head that stands beside the embedding is used, whatever the config says.
+  [[nodiscard]] TokenTable token_table(const std::string& prefix, const std::vector<std::string>& names,
+                                       const std::string& head, bool tied) const;
+  /// transformers takes a generic spelling beside a family's own, and prefers it.
+  [[nodiscard]] int extent(const char* generic, const char* own, int fallback) const;
+  /// The `tenon::Activation` that transformers calls `name`, which comes from `key`.
+  [[nodiscard]] Enumerator activation_named(const std::string& name, const char* key) const;
+  [[nodiscard]] Enumerator activation(const char* key, const char* fallback) const;
+  /// The token that an encoder-decoder's output starts from.
+  [[nodiscard]] int start(int fallback, int vocabulary) const;
+};
+
+/// `fields` initialises `<type>Config` of `header`.
 struct FamilyDeclaration {
   std::string header;
   std::string type;
-  std::string fields;
+  Fields fields;
+  bool is_encoder = false;
+  std::optional<int> start{};  ///< Of an encoder-decoder.
 };
 
-FamilyDeclaration declare_gpt2(const FamilyInput& input);
-FamilyDeclaration declare_llama(const FamilyInput& input);
+/// A mapping defines one of these at namespace scope, which makes its `model_type` known.
+struct Family {
+  using Mapping = FamilyDeclaration (*)(const FamilyInput&);
+  Family(const char* model_type, Mapping mapping);
+};
 
-/// The source of a declaration for the family that `model_type` names. `generation` gives the EOS ids.
-std::string family_source(const FamilyInput& input, const Config& generation);
+/// The source of a declaration for the family that `model_type` names.
+std::string family_source(const FamilyInput& input);
 
 }  // namespace tenon::cli

@@ -1,62 +1,92 @@
-#include "cli/families/family.h"
+#include "cli/families/llama.h"
+
+#include "cli/families/rope.h"
 
 namespace tenon::cli {
 namespace {
 
-std::string rope_scaling(const Config& config, const Config& rope, int trained_context) {
-  const char* key = rope.has("rope_type") ? "rope_type" : "type";
-  const std::string kind = rope.word(key, "default");
-  if (kind == "default") return "";
-  if (kind == "linear") return fmt::format("{:a}", rope.positive("factor"));
-  if (kind != "llama3") {
-    rope.refuse(key, "which Tenon does not support\n  it supports default, linear, llama3");
+/// A letter for each layer: f for full attention, s for a sliding window.
+std::string layer_kinds(const Config& config, const LlamaVariant& variant, int layers) {
+  constexpr const char* kKey = "layer_types";
+  std::string kinds;
+  if (!variant.reads_layer_types || !config.has(kKey)) {
+    for (int layer = 0; layer < layers; ++layer) {
+      kinds += variant.window > 0 && layer >= variant.first_sliding_layer ? 's' : 'f';
+    }
+    return kinds;
   }
-  if (rope.positive("high_freq_factor") <= rope.positive("low_freq_factor")) {
-    rope.refuse("high_freq_factor", "not more than low_freq_factor");
+  for (const std::string& type : config.words(kKey)) {
+    if (type != "full_attention" && type != "sliding_attention") {
+      config.refuse(kKey, "which Tenon does not support\n  it supports full_attention, sliding_attention");
+    }
+    if (type == "sliding_attention" && variant.window == 0)
+      config.refuse(kKey, "but no sliding_window is in use");
+    kinds += type.front();
   }
-  // For this key alone, transformers prefers the top level.
-  constexpr const char* kOriginal = "original_max_position_embeddings";
-  return fmt::format("{:a}, {}, {:a}, {:a}", rope.positive("factor"),
-                     config.extent(kOriginal, rope.extent(kOriginal, trained_context)),
-                     rope.positive("low_freq_factor"), rope.positive("high_freq_factor"));
+  if (std::ssize(kinds) != layers) config.refuse(kKey, "not one type for each of num_hidden_layers");
+  return kinds;
 }
+
+/// The shortest start of `text` that repeats to give all of it. Generated code holds each of its layers once.
+std::string period_of(const std::string& text) { return text.substr(0, (text + text).find(text, 1)); }
+
+FamilyDeclaration declare_llama(const FamilyInput& input) {
+  return declare_llama_variant(input, {.attention_bias = input.config.flag("attention_bias", false),
+                                       .mlp_bias = input.config.flag("mlp_bias", false),
+                                       .reads_layer_types = false});
+}
+
+const Family kLlama("llama", declare_llama);
 
 }  // namespace
 
-FamilyDeclaration declare_llama(const FamilyInput& input) {
+int sliding_window(const Config& config) {
+  return config.is_null("sliding_window") ? 0 : config.extent("sliding_window", 4096);
+}
+
+FamilyDeclaration declare_llama_variant(const FamilyInput& input, const LlamaVariant& variant) {
   const Config& config = input.config;
   const int width = config.extent("hidden_size");
+  const int layers = config.extent("num_hidden_layers");
   const int heads = config.extent("num_attention_heads");
-  const int kv_heads = config.extent("num_key_value_heads", heads);
-  const int head_width = config.extent("head_dim", width / heads);
-  const int trained_context = config.extent("max_position_embeddings", 2048);
-  if (heads % kv_heads != 0) {
-    config.refuse("num_key_value_heads", "which does not divide num_attention_heads");
-  }
+  constexpr const char* kKvHeads = "num_key_value_heads";
+  const int kv_heads =
+      config.is_null(kKvHeads) ? heads : config.extent(kKvHeads, variant.kv_heads.value_or(heads));
+  const int head_width = config.extent("head_dim", variant.head_width.value_or(width / heads));
+  if (heads % kv_heads != 0) config.refuse(kKvHeads, "which does not divide num_attention_heads");
   if (head_width == 0 || head_width % 2 != 0) {
     config.refuse(config.has("head_dim") ? "head_dim" : "num_attention_heads",
                   "which makes heads of a width that RoPE cannot pair up");
   }
+  const int context = config.extent("max_position_embeddings", variant.context);
+  const Rope rope = read_rope(config, context);
+  const std::string prefix = input.prefix("model");
+  const TokenTable table =
+      input.token_table(prefix, {"embed_tokens"}, "lm_head", config.flag("tie_word_embeddings", false));
 
-  // Older files have rope_theta and rope_scaling; newer ones have both in rope_parameters.
-  const Config rope = config.section("rope_scaling").empty() ? config.section("rope_parameters")
-                                                             : config.section("rope_scaling");
-  for (const Config& holder : {config, rope}) holder.allow_only("partial_rotary_factor", "1");
-  for (const char* layer_type : {"full_attention", "sliding_attention"}) rope.allow_only(layer_type, "null");
-  config.allow_only("rope_interleaved", "false");
-
-  return {
-      "models/llama.h", "Llama",
-      fmt::format(".vocabulary = {}, .width = {}, .layers = {}, .heads = {}, .kv_heads = {}, .head_width = "
-                  "{}, .mlp_width = {}, .context = {}, "
-                  ".epsilon = {:a}, .rope_base = {:a}, .rope_scaling = {{{}}}, .activation = {}, "
-                  ".attention_bias = {}, .mlp_bias = {}, .tied = {}",
-                  config.extent("vocab_size"), width, config.extent("num_hidden_layers"), heads, kv_heads,
-                  head_width, config.extent("intermediate_size"), trained_context,
-                  config.positive("rms_norm_eps", 1e-6),
-                  rope.positive("rope_theta", config.positive("rope_theta", 10'000)),
-                  rope_scaling(config, rope, trained_context), input.activation("hidden_act", "silu"),
-                  config.flag("attention_bias", false), config.flag("mlp_bias", false), input.tied(false))};
+  return {.header = "models/llama.h",
+          .type = "Llama",
+          .fields = {{"vocabulary", config.extent("vocab_size")},
+                     {"width", width},
+                     {"layers", layers},
+                     {"heads", heads},
+                     {"kv_heads", kv_heads},
+                     {"head_width", head_width},
+                     {"mlp_width", config.extent("intermediate_size")},
+                     {"context", context},
+                     {"epsilon", config.positive("rms_norm_eps", 1e-6)},
+                     {"rope_base", rope.base},
+                     {"rope_scaling", rope.scaling},
+                     {"activation", input.activation("hidden_act", "silu")},
+                     {"attention_bias", variant.attention_bias},
+                     {"mlp_bias", variant.mlp_bias},
+                     {"tied", table.tied},
+                     {"prefix", prefix},
+                     {"embedding", table.name},
+                     {"qkv_bias", variant.qkv_bias},
+                     {"head_norms", variant.head_norms},
+                     {"window", variant.window},
+                     {"layer_pattern", period_of(layer_kinds(config, variant, layers))}}};
 }
 
 }  // namespace tenon::cli

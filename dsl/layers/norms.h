@@ -16,8 +16,9 @@ template <FeatureAxis D>
 struct GainAndBias {
   Tensor<D> weight;
   Tensor<D> bias;
-  constexpr explicit GainAndBias(Scope p)
-      : weight(parameter<D>(p / "weight")), bias(parameter<D>(p / "bias")) {}
+  constexpr explicit GainAndBias(Scope p) : GainAndBias(p / "weight", p / "bias") {}
+  constexpr GainAndBias(Scope weight_name, Scope bias_name)
+      : weight(parameter<D>(weight_name)), bias(parameter<D>(bias_name)) {}
 };
 
 template <AnyTensor X>

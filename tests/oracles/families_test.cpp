@@ -1,8 +1,7 @@
-// Checkpoints against transformers. tiny_checkpoints.py says what is unusual about each.
+// Decoder checkpoints against transformers. tiny_checkpoints.py says what is unusual about each.
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "codegen/files.h"
@@ -15,35 +14,9 @@ using Catch::Matchers::ContainsSubstring;
 using nlohmann::json;
 
 constexpr const char* kLlama = "llama_f32_sharded";
+constexpr const char* kMistral = "mistral_bare_window";
+constexpr const char* kQwen3 = "qwen3_alternating";
 constexpr const char* kGpt2 = "gpt2_bare_with_masks";
-
-void check_match(const std::string& name) {
-  CHECK(compare(name, {fixture(name)}).error() <= kExactTolerance);
-  CHECK(compare(name, {fixture(name), "--chunk", "1"}).error() <= kExactTolerance);
-}
-
-/// A fixture's weights under a config that the JSON merge patch `changes` has edited.
-class EditedCheckpoint {
- public:
-  EditedCheckpoint(const std::string& name, const std::string& changes) {
-    fs::copy(fixture(name), path());
-    json config = json::parse(codegen::read_file(path() / "config.json"));
-    config.merge_patch(json::parse(changes));
-    codegen::write_file(path() / "config.json", config.dump());
-  }
-
-  [[nodiscard]] const fs::path& path() const { return folder_.path(); }
-
- private:
-  ScratchFolder folder_;
-};
-
-double distance(const std::vector<float>& a, const std::vector<float>& b) {
-  REQUIRE(a.size() == b.size());
-  double squares = 0;
-  for (std::size_t place = 0; place < a.size(); ++place) squares += std::pow(a[place] - b[place], 2);
-  return std::sqrt(squares);
-}
 
 TEST_CASE(
     "a sharded Llama with grouped queries, biases, its own head_dim and llama3 scaling matches "
@@ -65,6 +38,42 @@ TEST_CASE("an untied GPT-2 with prefixed names and unscaled scores matches trans
 
 TEST_CASE("a GPT-2 with bare names and stored masks matches transformers") { check_match(kGpt2); }
 
+TEST_CASE("a Mistral without a prefix matches transformers far past its window") { check_match(kMistral); }
+
+TEST_CASE("a Qwen2 with YaRN, whose later layers slide, matches transformers") {
+  check_match("qwen2_late_window");
+}
+
+TEST_CASE("a Qwen3 with alternating layers, unusual YaRN and its table in the head matches transformers") {
+  check_match(kQwen3);
+}
+
+TEST_CASE("Mistral's window is 4096 if the key is missing, and there is none if it is null") {
+  const EditedCheckpoint checkpoint(kMistral, R"({"sliding_window": null})");
+  const std::string missing = generated_source({checkpoint.path()});
+  CHECK(missing == generated_source({EditedCheckpoint(kMistral, R"({"sliding_window": 4096})").path()}));
+
+  json config = json::parse(codegen::read_file(checkpoint.path() / "config.json"));
+  config["sliding_window"] = nullptr;
+  codegen::write_file(checkpoint.path() / "config.json", config.dump());
+  const std::string null = generated_source({checkpoint.path()});
+  CHECK(null != missing);
+  CHECK(null == generated_source({EditedCheckpoint(kMistral, R"({"model_type": "llama"})").path()}));
+}
+
+// An image opens only in code of the same hash. These are from the first release.
+TEST_CASE("the weight images of released families keep their layout hash") {
+  const auto [name, hash] = GENERATE(table<std::string, std::string>({
+      {kLlama, "0xdc2d8f6e325613d4"},
+      {"llama_f16_tied", "0x9b17006affee9e58"},
+      {"llama_bf16_own_head", "0xbe96d205d5dc9149"},
+      {kGpt2, "0xed46dccf29664513"},
+      {"gpt2_prefixed_untied", "0xae8ba6fc3cb6b932"},
+  }));
+  CAPTURE(name);
+  CHECK(generated_source({fixture(name)}).find(hash) != std::string::npos);
+}
+
 TEST_CASE("rope_theta and rope_scaling mean what rope_parameters means") {
   const EditedCheckpoint older(kLlama, R"({"rope_parameters": null, "rope_theta": 500, "rope_scaling": {
       "rope_type": "llama3", "factor": 8, "original_max_position_embeddings": 48,
@@ -84,23 +93,17 @@ TEST_CASE("GPT-2 prefers the generic spelling of its extents") {
   CHECK(compare(kGpt2, {generic.path()}).error() <= kExactTolerance);
 }
 
-// The bound is what rounding to nearest at the same widths costs in PyTorch. Tenon rounds other values (it
-// mixes inputs first), so its error is another draw of that size: half as much again allows for the draw,
-// while one lost bit would double it.
 TEST_CASE("a lower precision costs a Llama about what plain rounding to it does") {
   const std::string precision = GENERATE("bf16", "int8", "int4");
   CAPTURE(precision);
-  const Comparison logits = compare(kLlama, {fixture(kLlama), "--precision", precision});
-  const Tensors rounded = read_tensors(fixture(std::string(kLlama) + "_rounded.safetensors"));
-  CHECK(distance(logits.actual, logits.expected) <=
-        1.5 * distance(rounded.at(precision).values, logits.expected));
-  CHECK(logits.error() > kExactTolerance);  // The flag took effect.
+  check_costs_like_rounding(kLlama, fixture(kLlama), precision);
 }
 
 TEST_CASE("a config that Tenon cannot honour is refused by the key's name") {
   const auto [name, changes, message] = GENERATE(table<std::string, std::string, std::string>({
       {kLlama, R"({"model_type": "mamba"})", R"(model_type is "mamba")"},
-      {kLlama, R"({"rope_parameters": {"rope_type": "yarn"}})", R"(rope_parameters.rope_type is "yarn")"},
+      {kLlama, R"({"rope_parameters": {"rope_type": "longrope"}})",
+       R"(rope_parameters.rope_type is "longrope")"},
       {kLlama, R"({"rope_scaling": {"type": "dynamic"}})", R"(rope_scaling.type is "dynamic")"},
       {kLlama, R"({"rope_parameters": {"factor": null}})", "rope_parameters.factor is missing"},
       {kLlama, R"({"rope_parameters": {"high_freq_factor": 1}})", "high_freq_factor is 1"},
@@ -119,6 +122,27 @@ TEST_CASE("a config that Tenon cannot honour is refused by the key's name") {
       {kGpt2, R"({"add_cross_attention": true})", "add_cross_attention is true"},
       {kGpt2, R"({"activation_function": "mish"})", R"(activation_function is "mish")"},
       {kGpt2, R"({"n_head": 2})", "n_head is 2"},
+      {kLlama, R"({"per_layer_config": {"0": {"intermediate_size": 8}}})", "per_layer_config is"},
+      {kMistral, R"({"num_key_value_heads": null})", "num_key_value_heads is missing"},
+      {kMistral, R"({"sliding_window": 0})", "sliding_window is 0"},
+      {kQwen3, R"({"use_sliding_window": false})", "no sliding_window is in use"},
+      {kQwen3, R"({"layer_types": ["full_attention"]})", "not one type for each"},
+      {kQwen3, R"({"layer_types": ["linear_attention"]})", R"(layer_types is ["linear_attention"])"},
+      {kQwen3, R"({"layer_types": "full_attention"})", "not a list of strings"},
+      {"t5_tied", R"({"feed_forward_proj": "gated-mish"})", R"(feed_forward_proj is "gated-mish")"},
+      {"t5_tied", R"({"dense_act_fn": "mish"})", R"(dense_act_fn is "mish")"},
+      {"t5_tied", R"({"relative_attention_num_buckets": 3})", "relative_attention_num_buckets is 3"},
+      {"t5_tied", R"({"relative_attention_max_distance": 16})", "relative_attention_max_distance is 16"},
+      {"t5_tied", R"({"is_causal": false})", "is_causal is false"},
+      {"t5_tied", R"({"vocab_size": 5})", "decoder_start_token_id is 5"},
+      {"bart_bare", R"({"decoder_attention_heads": 4})", "decoder_attention_heads is 4"},
+      {"marian_copies", R"({"share_encoder_decoder_embeddings": false})",
+       "share_encoder_decoder_embeddings is"},
+      {"marian_copies", R"({"d_model": 21})", "d_model is 21"},
+      {"whisper_own_head", R"({"encoder_attention_heads": 4})", "encoder_attention_heads is 4"},
+      {"bert_pretraining", R"({"position_embedding_type": "relative_key"})", "position_embedding_type is"},
+      {"bert_pretraining", R"({"is_decoder": true})", "is_decoder is true"},
+      {"bert_pretraining", R"({"add_cross_attention": true})", "add_cross_attention is true"},
   }));
   CAPTURE(changes);
   const EditedCheckpoint checkpoint(name, changes);

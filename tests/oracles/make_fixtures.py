@@ -1,8 +1,8 @@
 """Remakes tests/oracles/fixtures with PyTorch and transformers. Nothing here runs Tenon.
 
-    python tests/oracles/make_fixtures.py [families] [seq2seq512] [decoder4096] [stories260K]
+    python tests/oracles/make_fixtures.py [decoders] [encoders] [seq2seq512] [decoder4096] [stories260K]
 
-A case is a safetensors file with a model's inputs and its `logits`, which `tenon eval --inputs` takes as is.
+A case is a safetensors file with a model's inputs and its output, which `tenon eval --inputs` takes as is.
 """
 
 import json
@@ -12,7 +12,8 @@ from pathlib import Path
 import torch
 from reference_models import Decoder4096, Seq2Seq512, load_seeded_weights
 from safetensors.torch import save_file
-from tiny_checkpoints import load, random_ids, write_checkpoints
+from tiny_checkpoints import load, random_ids, write_decoders
+from tiny_encoders import write_encoders
 
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
 STORIES = FIXTURES.parents[3] / "shared/data/stories260K"
@@ -25,8 +26,12 @@ def save_sampled_case(name: str, inputs: dict[str, torch.Tensor], logits: torch.
     save_file({**inputs, "logits": logits.flatten()[places]}, FIXTURES / f"{name}.safetensors")
 
 
-def families() -> None:
-    write_checkpoints(FIXTURES)
+def decoders() -> None:
+    write_decoders(FIXTURES)
+
+
+def encoders() -> None:
+    write_encoders(FIXTURES)
 
 
 def seq2seq512() -> None:
@@ -49,7 +54,7 @@ def stories260k() -> None:
 
 
 if __name__ == "__main__":
-    makers = {maker.__name__: maker for maker in [families, seq2seq512, decoder4096, stories260k]}
+    makers = {maker.__name__: maker for maker in [decoders, encoders, seq2seq512, decoder4096, stories260k]}
     with torch.no_grad():
         for name in sys.argv[1:] or makers:
             makers[name.lower()]()
