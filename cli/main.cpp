@@ -35,8 +35,13 @@ CLI::App* add_command(CLI::App& app, ModelFlags& flags, const char* name, const 
       ->add_option_function<std::string>("--precision", set_precision,
                                          "By default the declaration's, else exact")
       ->check(CLI::IsMember(precisions));
-  command->add_option("--context", flags.options.context, "The most tokens that a decoder is fed")
+  command
+      ->add_option("--context", flags.options.context,
+                   "The most tokens that a decoder is fed, or an encoder takes")
       ->check(CLI::Range(1, kMaxTokens));
+  command->add_flag("--slide{4}", flags.options.sinks,
+                    "Go on past a full context, keeping its first tokens: 4, or N with --slide=N");
+  command->add_flag("--int8-cache", flags.options.int8_cache, "Keep keys and values in 8 bits");
   command->add_option("--threads", flags.threads, "By default all that the process may use")
       ->check(CLI::Range(1, 1024));
   command->add_option("--target", flags.target, "The instruction set, such as avx2 or portable")

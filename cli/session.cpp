@@ -143,7 +143,8 @@ std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const Arrays& 
     if (rows == 0) throw Error("{} is empty", node.label);
     if (limit != 0 && rows > limit) {
       throw Error("{} is too long: it has {} tokens, and the model's {} is {}\n  shorten it{}", node.label,
-                  rows, streamed ? "context" : "bound", limit, streamed ? ", or raise --context" : "");
+                  rows, streamed ? "context" : "bound", limit,
+                  streamed || node.op == Op::kTokens ? ", or raise --context if the model allows it" : "");
     }
     if (length != 0 && length != rows) {
       throw Error("{} has {} tokens, but another input on its axis has {}", node.label, rows, length);

@@ -41,15 +41,6 @@ std::vector<fs::path> parse_rule(std::string_view rule) {
   return files;
 }
 
-/// Removes a file that was not moved into place.
-struct Draft {
-  explicit Draft(const fs::path& beside) : path(fmt::format("{}.{}.part", beside.string(), getpid())) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { unlink(path.c_str()); }
-  fs::path path;
-};
-
 }  // namespace
 
 fs::path tenon_root() { return kRoot; }
@@ -82,8 +73,8 @@ Library::Library(const fs::path& source, const std::vector<std::string>& flags, 
   }
 
   if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "compiling {}\n", what);
-  const Draft new_rule(rule);
-  const Draft new_library(cache_entry("library", key, ".so"));
+  const codegen::Draft new_rule(rule);
+  const codegen::Draft new_library(cache_entry("library", key, ".so"));
   const fs::file_time_type start = fs::file_time_type::clock::now();
   command.insert(command.end(), {"-o", new_library.path, "-MD", "-MT", "library", "-MF", new_rule.path});
   if (!run_program(command)) throw Error("{} does not compile", what);

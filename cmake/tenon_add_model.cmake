@@ -1,12 +1,13 @@
 # tenon_add_model(<name> SOURCE <declaration.cpp, checkpoint folder or reference model>
 #                 [WEIGHTS <safetensors> | RANDOM_WEIGHTS <seed>] [PRECISION <precision>] [CONTEXT <tokens>]
-#                 [CHUNK <tokens>] [TARGET <instruction set>] [DEFINES <NAME=VALUE>...] [TAPS])
+#                 [CHUNK <tokens>] [TARGET <instruction set>] [DEFINES <NAME=VALUE>...] [TAPS]
+#                 [SLIDE <sinks>] [INT8_CACHE])
 #
 # Makes a static library <name>. Whoever links it can include <name>.h, and finds the path of the weight image in
 # the macro <NAME>_WEIGHTS_PATH. It is generated again when the declaration, a header of it or the weights change.
 function(tenon_add_model name)
   set(options WEIGHTS RANDOM_WEIGHTS PRECISION CONTEXT CHUNK TARGET)
-  cmake_parse_arguments(PARSE_ARGV 1 model "TAPS" "SOURCE;${options}" "DEFINES")
+  cmake_parse_arguments(PARSE_ARGV 1 model "TAPS;INT8_CACHE" "SOURCE;SLIDE;${options}" "DEFINES")
   if(model_UNPARSED_ARGUMENTS OR model_KEYWORDS_MISSING_VALUES OR NOT model_SOURCE)
     message(FATAL_ERROR "tenon_add_model(${name}) needs SOURCE and a value for each keyword. "
                         "Not understood: ${model_UNPARSED_ARGUMENTS} ${model_KEYWORDS_MISSING_VALUES}")
@@ -27,6 +28,12 @@ function(tenon_add_model name)
   foreach(define IN LISTS model_DEFINES)
     list(APPEND arguments --define ${define})
   endforeach()
+  if(DEFINED model_SLIDE)
+    list(APPEND arguments --slide=${model_SLIDE})
+  endif()
+  if(model_INT8_CACHE)
+    list(APPEND arguments --int8-cache)
+  endif()
   if(model_TAPS)
     list(APPEND arguments --taps)
   endif()

@@ -5,26 +5,35 @@
 #include "codegen/passes/fuse.h"
 #include "codegen/passes/lower.h"
 #include "codegen/passes/rates.h"
+#include "codegen/passes/regions.h"
 #include "codegen/passes/schedule.h"
 #include "codegen/passes/simplify.h"
+#include "codegen/passes/slide.h"
 #include "codegen/passes/tiles.h"
 #include "codegen/passes/weight_layout.h"
 
 namespace tenon::codegen {
+
+Graph reference_graph(const Graph& graph, const Options& options) {
+  const Graph bounded = detach_taps(options.context ? set_context(graph, *options.context) : graph, true);
+  return canonicalise(options.sinks ? slide(bounded, *options.sinks) : bounded);
+}
 
 Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   const bool taps = options.taps.value_or(graph.settings.taps);
   if (options.context) graph = set_context(graph, *options.context);
   const std::uint64_t model = fingerprint(canonicalise(detach_taps(graph, false)));
   graph = canonicalise(fold_literals(detach_taps(graph, taps)));
+  if (options.sinks) graph = canonicalise(slide(graph, *options.sinks));
   weights.require_fit(graph);
 
   Plan plan;
   plan.precision = options.precision.value_or(graph.settings.precision);
+  plan.int8_cache = options.int8_cache;
   plan.profile = options.profile;
   plan.straight_line = is_tiny(graph);
   plan.chunk = choose_chunk(graph, options.chunk.value_or(graph.settings.chunk), plan.straight_line);
-  plan.context = options.context.value_or(find_context(graph));
+  plan.context = options.sinks || !graph.streams() ? 0 : options.context.value_or(find_context(graph));
   plan.axes = find_token_axes(graph);
 
   graph = expand_contractions(graph, plan.straight_line);
@@ -39,6 +48,7 @@ Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   plan.tiles = choose_tiles(plan);
   plan.weights = lay_out_weights(plan, model);
   plan.memory = plan_memory(plan);
+  plan.state = describe_state(plan);
   return plan;
 }
 

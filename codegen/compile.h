@@ -14,8 +14,13 @@ struct Options {
   std::optional<int> context;
   std::optional<int> chunk;
   std::optional<bool> taps;
+  std::optional<int> sinks;  ///< If given, a full context slides and keeps so many first tokens.
+  bool int8_cache = false;
   bool profile = false;
 };
+
+/// The declared graph under the options that change its meaning, for the interpreter: with its taps.
+Graph reference_graph(const Graph& graph, const Options& options);
 
 /// Checks that `weights` fit the graph, and plans the code. Of the weights it reads only names, shapes and
 /// types.

@@ -53,17 +53,18 @@ std::string InputFile::text(std::uint64_t offset, std::size_t bytes) const {
   return result;
 }
 
+Draft::Draft(const fs::path& beside) : path(fmt::format("{}.{}.part", beside.string(), getpid())) {}
+
+Draft::~Draft() { unlink(path.c_str()); }
+
 OutputFile::OutputFile(fs::path path)
     : path_(std::move(path)),
-      draft_(fmt::format("{}.{}.part", path_.string(), getpid())),
-      descriptor_(open(draft_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+      draft_(path_),
+      descriptor_(open(draft_.path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) fail("write", path_);
 }
 
-OutputFile::~OutputFile() {
-  close(descriptor_);
-  unlink(draft_.c_str());
-}
+OutputFile::~OutputFile() { close(descriptor_); }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the file.
 void OutputFile::write(std::uint64_t offset, std::span<const std::byte> bytes) {
@@ -76,7 +77,7 @@ void OutputFile::write(std::uint64_t offset, std::span<const std::byte> bytes) {
 }
 
 void OutputFile::commit() {
-  if (rename(draft_.c_str(), path_.c_str()) != 0) fail("write", path_);
+  if (rename(draft_.path.c_str(), path_.c_str()) != 0) fail("write", path_);
 }
 
 std::string read_file(const fs::path& path) {

@@ -32,6 +32,16 @@ class InputFile {
   std::uint64_t size_ = 0;
 };
 
+/// A name to write under before a file moves into place. Whatever is left there is removed.
+struct Draft {
+  explicit Draft(const fs::path& beside);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  fs::path path;
+};
+
 /// A file that appears under its name only when it is whole. Until `commit`, an earlier one stays as it was.
 class OutputFile {
  public:
@@ -45,7 +55,7 @@ class OutputFile {
 
  private:
   fs::path path_;
-  fs::path draft_;
+  Draft draft_;
   int descriptor_;
 };
 

@@ -75,6 +75,7 @@ double element(const Node& node, const std::vector<Operand>& in, std::int64_t ro
     case Op::kLiteral: return a.value;
     case Op::kIota: return static_cast<double>(index[0]);
     case Op::kAngle: {
+      if (a.count > 0) row = std::min<std::int64_t>(row, a.count - 1);
       const double angle = static_cast<double>(row) * in[0](0, index);
       return row < layout::kPlainAnglePositions ? static_cast<float>(angle) : angle;
     }
@@ -210,8 +211,8 @@ Array Interpreter::positions(const Node& node) const {
   return tabulate(node.shape, rows_of(node.shape), [&](std::int64_t row, const Index&) {
     switch (node.attributes.fn) {
       case Fn::kQuery: return static_cast<double>(pairing_.query);
-      case Fn::kKey: return static_cast<double>(pairing_.first_key + row);
-      case Fn::kDistance: return static_cast<double>(pairing_.first_key + row - pairing_.query);
+      case Fn::kKey: return static_cast<double>(pairing_.keys[row]);
+      case Fn::kDistance: return static_cast<double>(pairing_.distances[row]);
       default: return static_cast<double>(row);
     }
   });
@@ -235,11 +236,25 @@ Array Interpreter::repeat(const Node& node) {
   return *current;
 }
 
+std::int64_t Interpreter::Pairing::list_keys(const ir::Attributes& mask, std::int64_t key_count) {
+  const std::int64_t end = mask.causal ? query + 1 : key_count;
+  const std::int64_t first = mask.window > 0 ? std::max<std::int64_t>(end - mask.window, 0) : 0;
+  const std::int64_t sinks = std::min<std::int64_t>(mask.count, first);
+  keys.clear();
+  distances.clear();
+  for (std::int64_t place = 0; place < sinks + end - first; ++place) {
+    keys.push_back(place < sinks ? place : first + place - sinks);
+    distances.push_back(place - sinks + first - query);  // The window follows right after the sinks.
+  }
+  return sinks;
+}
+
 Array Interpreter::attend(int id) {
   const Node& node = graph_[id];
   const Operand queries{graph_[node.inputs[0]].shape, value_of(node.inputs[0])};
   const Operand keys{graph_[node.inputs[1]].shape, value_of(node.inputs[1])};
   const Operand values{graph_[node.inputs[2]].shape, value_of(node.inputs[2])};
+  const Operand sink_queries{queries.shape, value_of(node.inputs[node.attributes.count > 0 ? 4 : 0])};
   const Shape& pairs = graph_[node.inputs[3]].shape;
   const std::int64_t heads = pairs.width();
   const std::int64_t group = heads / keys.shape.features[0].extent;
@@ -248,17 +263,17 @@ Array Interpreter::attend(int id) {
   // The expression may read a value that needs another attention, so the state is put back afterwards.
   const Pairing outer = pairing_;
   std::int64_t& query = pairing_.query;
-  std::int64_t& first_key = pairing_.first_key;
+  const std::vector<std::int64_t>& seen = pairing_.keys;
   const auto forget_pairs = [&] { forget([&](int other) { return rates_.rate[other] == Rate::kPair; }); };
 
   Array result{queries.array->rows, {}};
   Array all_weights{result.rows, std::vector<double>(listener_ ? result.rows * heads * key_count : 0)};
   for (query = 0; query < result.rows; ++query) {
-    const std::int64_t end = node.attributes.causal ? query + 1 : key_count;
-    first_key = node.attributes.window > 0 ? std::max<std::int64_t>(end - node.attributes.window, 0) : 0;
-    pairing_.scores = tabulate(pairs, end - first_key, [&](std::int64_t key, const Index& head) {
+    const std::int64_t sinks = pairing_.list_keys(node.attributes, key_count);
+    pairing_.scores = tabulate(pairs, std::ssize(seen), [&](std::int64_t key, const Index& head) {
+      const Operand& asking = key < sinks ? sink_queries : queries;
       return node.attributes.value * fold(Fn::kAdd, keys.shape.last_extent(), [&](std::int64_t feature) {
-               return queries(query, {head[0], feature}) * keys(first_key + key, {head[0] / group, feature});
+               return asking(query, {head[0], feature}) * keys(seen[key], {head[0] / group, feature});
              });
     });
     forget_pairs();
@@ -266,13 +281,12 @@ Array Interpreter::attend(int id) {
     softmax_columns(weights, heads);
     const Array row = tabulate(node.shape, 1, [&](std::int64_t, const Index& index) {
       return fold(Fn::kAdd, weights.rows, [&](std::int64_t key) {
-        return weights.values[(key * heads) + index[0]] *
-               values(first_key + key, {index[0] / group, index[1]});
+        return weights.values[(key * heads) + index[0]] * values(seen[key], {index[0] / group, index[1]});
       });
     });
     result.values.insert(result.values.end(), row.values.begin(), row.values.end());
     for (std::int64_t place = 0; listener_ && place < weights.rows * heads; ++place) {
-      all_weights.values[(((query * heads) + (place % heads)) * key_count) + first_key + (place / heads)] =
+      all_weights.values[(((query * heads) + (place % heads)) * key_count) + seen[place / heads]] =
           weights.values[place];
     }
   }

@@ -41,8 +41,12 @@ class Interpreter {
   /// A score expression runs for one query at a time, with a row for each key.
   struct Pairing {
     std::int64_t query = 0;
-    std::int64_t first_key = 0;
+    std::vector<std::int64_t> keys;
+    std::vector<std::int64_t> distances;
     Array scores;
+
+    /// Lists the keys that the query sees. Returns how many of the first are sinks.
+    std::int64_t list_keys(const ir::Attributes& mask, std::int64_t key_count);
   };
 
   Value value_of(int id);

@@ -12,6 +12,7 @@
 #include "codegen/passes/schedule.h"
 #include "codegen/token_axes.h"
 #include "runtime/layout.h"
+#include "runtime/state_layout.h"
 #include "runtime/tenon.h"
 
 namespace tenon::codegen {
@@ -68,13 +69,21 @@ struct Memory {
   std::map<int, Place> places;  ///< Of each root that has a value. A repeat's is that of its carry.
   std::map<int, Place> shared;  ///< Of each attention that shares blocks.
   std::size_t state_bytes = 0;
-  std::size_t arena_bytes = 0;
+  std::size_t branch_bytes = 0;  ///< What was encoded lies past this.
+  std::size_t arena_bytes = 0;   ///< The tokens of a pass lie at its end.
   std::size_t thread_bytes = 0;
+};
+
+struct StateDescription {
+  std::vector<layout::Region> regions;
+  std::uint64_t contents = 0;  ///< A hash that is the same for any context and chunk.
+  layout::Stream stream{};
 };
 
 struct Plan {
   Graph graph;
   Precision precision{};
+  bool int8_cache = false;
   bool straight_line = false;
   bool profile = false;  ///< Whether each kernel tells the observer when it is done.
   int chunk = 0;         ///< Rows of the streamed axis in one pass.
@@ -86,6 +95,7 @@ struct Plan {
   Tiles tiles;
   WeightLayout weights;
   Memory memory;
+  StateDescription state;
 
   /// The most rows that a value on `tokens` has at once.
   [[nodiscard]] int max_rows(Axis tokens) const {
@@ -96,8 +106,9 @@ struct Plan {
     return graph[fusion.projections[product.roots[0]][0]].inputs[0];
   }
   [[nodiscard]] tenon_needs needs() const {
-    return {weights.hash, weights.bytes, memory.state_bytes, memory.arena_bytes + memory.thread_bytes,
-            memory.thread_bytes};
+    return {weights.hash,        weights.bytes,
+            memory.state_bytes,  memory.arena_bytes + memory.thread_bytes,
+            memory.thread_bytes, memory.branch_bytes};
   }
 };
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "codegen/error.h"
+#include "runtime/state_layout.h"
 
 namespace tenon::codegen {
 
@@ -15,8 +16,8 @@ int TokenAxes::place_of(Axis axis) const {
 void TokenAxes::derive(std::vector<std::int64_t>& lengths) const {
   for (std::size_t place = 0; place < all.size(); ++place) {
     if (all[place].source == kNone) continue;
-    const std::int64_t spare = lengths[all[place].source] + all[place].spare;
-    lengths[place] = spare < 0 ? 0 : (spare / all[place].stride) + 1;
+    lengths[place] = layout::unfolded_length(static_cast<std::int32_t>(lengths[all[place].source]),
+                                             all[place].spare, all[place].stride);
   }
 }
 

@@ -84,7 +84,7 @@ enum class Op : std::uint8_t {
   kIota,       // () -> 0, 1, 2, ...
   kPosition,   // () -> a position, of the kind `fn`
   kScore,      // () -> the score inside a score expression
-  kAngle,      // (frequencies) -> position x frequency
+  kAngle,      // (frequencies) -> position x frequency; a `count` caps the position below it
   kGather,     // (table, index) -> the table's row
   kContract,   // (x [.., In], matrix [Out, In]) -> [.., Out]
   kMap,        // (operands) -> `fn` of each element
@@ -97,7 +97,8 @@ enum class Op : std::uint8_t {
   kUnfold,     // (x) -> for each `stride` tokens, a few neighbours, with zeros `before` and `after`
   kPool,       // (x) -> `fn` over tokens
   kPrepend,    // (row, x) -> the row, then the tokens of x
-  kAttention,  // (queries, keys, values, score expression), with scores scaled by `value`
+  kAttention,  // (queries, keys, values, score expression), with scores scaled by `value`. A
+               // sliding one has `count` sinks, and the queries for them as one more input.
   kCarry,      // (initial) -> the value at the top of each pass through the loop `loop`
   kRepeat,     // (carry, next) -> the value after `count` passes
   kTap,        // (x) -> x, observable under `label`

@@ -7,10 +7,22 @@ namespace tenon::rt {
 namespace {
 
 constexpr tenon_needs kNeeds{0x61069028c713166d, DECODER4096_WEIGHTS_BYTES, DECODER4096_STATE_BYTES,
-    DECODER4096_SCRATCH_BYTES, DECODER4096_THREAD_SCRATCH_BYTES};
+    DECODER4096_SCRATCH_BYTES, DECODER4096_THREAD_SCRATCH_BYTES, DECODER4096_BRANCH_BYTES};
+constexpr Stream kStream{.chunk = DECODER4096_CHUNK, .context = DECODER4096_CONTEXT, .first_wrap = 4608,
+    .rewind = DECODER4096_REWIND};
+
+// What the state holds.
+constexpr Region kRegions[] = {
+  {.offset = 128, .stride = 76087360, .passes = 32, .window = 4096,
+      .cache = {.bits = 16, .heads = 32, .key_width = 128, .value_width = 128, .block_slots = 128, .blocks = 36}},
+};
+
+Transfer transfer(const tenon_instance* instance) {
+  return {instance, kNeeds, {0x6cbf534930095b58, kStream, kRegions, 1}};
+}
 
 // One chunk of tokens.
-void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* input_ids, Buffer<32000> logits) {
+void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t> input_ids, Buffer<32000> logits) {
   // each row -> hidden, cosine, sine
   const Weights<Format::kInt4, 4096, 2000> embed_tokens_matrix{pass.weights + 64};
   const float* frequency = floats(pass.weights + 67728448);  // [rotary<64>]
@@ -21,8 +33,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     float* embed_tokens = floats(own);  // [seq, model<4096>]
     embed(embed_tokens, embed_tokens_matrix, input_ids[row]);
     for_lanes<4096>([&](auto i) { store(hidden[row], i, load(embed_tokens, i)); });
-    for_lanes<64>([&](auto i) { store(cosine[row], i, cos(angle(pass.position + row, load(frequency, i)))); });
-    for_lanes<64>([&](auto i) { store(sine[row], i, sin(angle(pass.position + row, load(frequency, i)))); });
+    for_lanes<64>([&](auto i) { store(cosine[row], i, cos(angle(pass.position(row), load(frequency, i)))); });
+    for_lanes<64>([&](auto i) { store(sine[row], i, sin(angle(pass.position(row), load(frequency, i)))); });
   });
 
   for (size_t layer = 0; layer < 32; ++layer) {
@@ -57,9 +69,9 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // each row -> q_proj_rotated, cache
-    constexpr Cache cache_layout{.narrow = true, .heads = 32, .key_width = 128, .value_width = 128, .block_slots = 128,
+    constexpr Cache cache_layout{.bits = 16, .heads = 32, .key_width = 128, .value_width = 128, .block_slots = 128,
         .blocks = 36};
-    const KvCache<cache_layout> cache{pass.state + 64 + layer * 76087360};  // [seq, heads<32>, head<128>]
+    const KvCaches<cache_layout> cache{128 + layer * 76087360};  // [seq, heads<32>, head<128>]
     const Buffer<4096> q_proj_rotated{floats(pass.scratch + 8388608)};  // [seq, heads<32>, head<128>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       for (int heads_index = 0; heads_index < 32; ++heads_index) {
@@ -83,7 +95,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
           store(k_proj_rotated + heads_index * 128 + 64, i, second * cosine_lanes + first * sine_lanes);
         });
       }
-      cache.store(pass.position + row, k_proj_rotated, v_proj[row], row + 1 == rows.end);
+      cache.store(pass.tokens[row], k_proj_rotated, v_proj[row]);
     });
 
     // The state is complete: only the rows whose outputs are wanted go on.
@@ -93,7 +105,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const Buffer<4096> context{floats(pass.scratch)};  // [seq, heads<32>, head<128>]
     attention<AttentionShape{.heads = 32, .causal = true, .window = 4096, .task_queries = 48}>(
         pass, rows, cache, {.queries = q_proj_rotated[0], .query_stride = 4096, .out = context[0],
-            .scale = 0.088388346f, .shared = pass.scratch + 16777216});
+            .scale = 0.088388346f, .partials = pass.scratch + 16777216});
 
     // each row -> context_packed
     const Weights<Format::kInt4, 4096, 256> o_proj_matrix{pass.weights + 93779264 + layer * 104678400};
@@ -196,22 +208,52 @@ tenon_status decoder4096_init(const tenon_instance* instance) {
 
 tenon_status decoder4096_step(const tenon_instance* instance, const int32_t* input_ids, int32_t count, int32_t wanted,
     float* logits) {
+  const tenon_feed feeds[] = {{instance != nullptr ? instance->state : nullptr, count, wanted}};
+  return decoder4096_step_batch(instance, input_ids, feeds, 1, logits);
+}
+
+tenon_status decoder4096_step_batch(const tenon_instance* instance, const int32_t* input_ids, const tenon_feed* feeds,
+    int32_t feed_count, float* logits) {
   rt::Call call(instance, rt::kNeeds);
-  call.require_room(count, wanted, DECODER4096_CONTEXT);
-  call.require_ids(input_ids, count, DECODER4096_INPUT_IDS_VOCABULARY);
-  if (wanted > 0) call.require_pointer(logits);
-  return call.step<DECODER4096_CHUNK>(count, wanted, [&](const rt::Pass& pass, const rt::Chunk& chunk) {
-    rt::step(pass, chunk.rows, chunk.wanted, input_ids + chunk.fed,
+  const tenon_feed all_feeds = call.require_feeds(feeds, feed_count, rt::kStream, false);
+  call.require_ids(input_ids, all_feeds.count, DECODER4096_INPUT_IDS_VOCABULARY);
+  if (all_feeds.wanted > 0) call.require_pointer(logits);
+  return call.step(feeds, all_feeds.count, rt::kStream, [&](const rt::Pass& pass, const rt::Chunk& chunk) {
+    rt::step(pass, chunk.rows, chunk.wanted, {input_ids, pass.tokens},
         {logits + chunk.returned * 32000, chunk.wanted.begin});
   });
 }
 
-tenon_status decoder4096_reset(const tenon_instance* instance) {
-  return rt::Call(instance, rt::kNeeds).reset();
-}
-
 int64_t decoder4096_position(const tenon_instance* instance) {
   return rt::Call(instance, rt::kNeeds).position();
+}
+
+tenon_status decoder4096_reset(const tenon_instance* instance) {
+  return rt::Call(instance, rt::kNeeds).rewind(0);
+}
+
+tenon_status decoder4096_rewind(const tenon_instance* instance, int64_t position) {
+  return rt::Call(instance, rt::kNeeds).rewind(position);
+}
+
+tenon_status decoder4096_fork(const tenon_instance* instance, const void* from, int64_t common) {
+  return rt::transfer(instance).fork(from, common);
+}
+
+tenon_status decoder4096_branch(const tenon_instance* instance, void* trunk) {
+  return rt::transfer(instance).branch(trunk);
+}
+
+size_t decoder4096_saved_bytes(const tenon_instance* instance) {
+  return rt::transfer(instance).saved_bytes();
+}
+
+tenon_status decoder4096_save(const tenon_instance* instance, void* memory, size_t bytes) {
+  return rt::transfer(instance).save(memory, bytes);
+}
+
+tenon_status decoder4096_restore(const tenon_instance* instance, const void* memory, size_t bytes) {
+  return rt::transfer(instance).restore(memory, bytes);
 }
 
 tenon_status decoder4096_greedy(const float* logits, int32_t* token) {

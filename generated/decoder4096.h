@@ -6,18 +6,21 @@
 
 /* Exact bytes. Each area starts on a multiple of TENON_ALIGNMENT. */
 #define DECODER4096_WEIGHTS_BYTES 3548814656u
-#define DECODER4096_STATE_BYTES 2434795584u
-#define DECODER4096_SCRATCH_BYTES 48365568u /* for one thread */
+#define DECODER4096_STATE_BYTES 2434795648u
+#define DECODER4096_SCRATCH_BYTES 48377856u /* for one thread */
 #define DECODER4096_THREAD_SCRATCH_BYTES 393216u /* more for each further thread */
+#define DECODER4096_BRANCH_BYTES 2434795648u /* of a state that is only ever a branch */
 
 #define DECODER4096_CONTEXT 0 /* tokens that can be fed; 0 for no limit */
 #define DECODER4096_CHUNK 512 /* tokens that one pass takes */
+#define DECODER4096_REWIND 512 /* tokens that can always be taken back; 0 for all */
 #define DECODER4096_LOGITS_WIDTH 32000 /* floats in a row of [seq, vocab<32000>] */
 #define DECODER4096_INPUT_IDS_VOCABULARY 32000
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
 
 tenon_needs decoder4096_needs(void);
 
@@ -28,11 +31,33 @@ tenon_status decoder4096_init(const tenon_instance* instance);
 tenon_status decoder4096_step(const tenon_instance* instance, const int32_t* input_ids, int32_t count, int32_t wanted,
     float* logits);
 
-/* Goes back to position 0. */
-tenon_status decoder4096_reset(const tenon_instance* instance);
+/* The same for several sequences, whose inputs and outputs lie one after the other. */
+tenon_status decoder4096_step_batch(const tenon_instance* instance, const int32_t* input_ids, const tenon_feed* feeds,
+    int32_t feed_count, float* logits);
 
 /* Tokens fed so far, or -1 for an instance that is not ready. */
 int64_t decoder4096_position(const tenon_instance* instance);
+
+/* Goes back to position 0. */
+tenon_status decoder4096_reset(const tenon_instance* instance);
+
+/* Goes back to an earlier position, unless a ring has overwritten what comes before it. */
+tenon_status decoder4096_rewind(const tenon_instance* instance, int64_t position);
+
+/* Becomes a copy of the state `from`. `common` is 0, or counts first tokens that both were fed. */
+tenon_status decoder4096_fork(const tenon_instance* instance, const void* from, int64_t common);
+
+/* Goes on from the state `trunk` and reads its tokens in place, for as long as that does not change. */
+tenon_status decoder4096_branch(const tenon_instance* instance, void* trunk);
+
+/* The bytes that `save` would write now, or 0 for an instance that is not ready. */
+size_t decoder4096_saved_bytes(const tenon_instance* instance);
+
+/* Writes the sequence as bytes that can be stored. */
+tenon_status decoder4096_save(const tenon_instance* instance, void* memory, size_t bytes);
+
+/* Becomes the sequence that `save` wrote for the same weights. */
+tenon_status decoder4096_restore(const tenon_instance* instance, const void* memory, size_t bytes);
 
 /* Picks the likeliest token that is not suppressed, from one row of logits. */
 tenon_status decoder4096_greedy(const float* logits, int32_t* token);

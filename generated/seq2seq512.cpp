@@ -7,7 +7,21 @@ namespace tenon::rt {
 namespace {
 
 constexpr tenon_needs kNeeds{0xe73e2f2cbaf3f3a5, SEQ2SEQ512_WEIGHTS_BYTES, SEQ2SEQ512_STATE_BYTES,
-    SEQ2SEQ512_SCRATCH_BYTES, SEQ2SEQ512_THREAD_SCRATCH_BYTES};
+    SEQ2SEQ512_SCRATCH_BYTES, SEQ2SEQ512_THREAD_SCRATCH_BYTES, SEQ2SEQ512_BRANCH_BYTES};
+constexpr Stream kStream{.chunk = SEQ2SEQ512_CHUNK, .context = SEQ2SEQ512_CONTEXT, .first_wrap = 0,
+    .rewind = SEQ2SEQ512_REWIND};
+
+// What the state holds.
+constexpr Region kRegions[] = {
+  {.offset = 128, .stride = 2097216, .passes = 6,
+      .cache = {.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128, .blocks = 4}},
+  {.offset = 12583424, .stride = 2097216, .passes = 6, .encoded = true, .axis = 0,
+      .cache = {.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128, .blocks = 4}},
+};
+
+Transfer transfer(const tenon_instance* instance) {
+  return {instance, kNeeds, {0x24225033a8eb4c8e, kStream, kRegions, 2}};
+}
 
 // Whole inputs.
 void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
@@ -20,7 +34,7 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     float* source_embedding = floats(own);  // [src, model<512>]
     embed(source_embedding, source_embedding_matrix, input_ids[row]);
     float* angles = floats(own + 2048);  // [src, rotary<256>]
-    for_lanes<256>([&](auto i) { store(angles, i, angle(pass.position + row, load(frequency, i))); });
+    for_lanes<256>([&](auto i) { store(angles, i, angle(pass.position(row), load(frequency, i))); });
     float* angles_sinusoids = floats(own + 3072);  // [src, rotary<256>, part<2>]
     for_lanes<256>([&](auto i) {
       store<2>(angles_sinusoids, i, sin(load(angles, i)));
@@ -55,18 +69,16 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     );
 
     // each row -> cache
-    constexpr Cache cache_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
+    constexpr Cache cache_layout{.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
     const KvCache<cache_layout> cache{pass.scratch};  // [src, heads<8>, head<64>]
-    for_rows(pass, src, [&](int row, uint8_t*) {
-      cache.store(pass.position + row, keys[row], values[row], row + 1 == src.end);
-    });
+    for_rows(pass, src, [&](int row, uint8_t*) { cache.store(row, keys[row], values[row], row + 1 == src.end); });
 
     // attention (full) over cache -> context
     const Buffer<512> context{floats(pass.scratch + 3145792)};  // [src, heads<8>, head<64>]
     attention<AttentionShape{.heads = 8, .causal = false, .window = 0, .task_queries = 48}>(
         pass, src, cache, {.queries = queries[0], .query_stride = 512, .out = context[0], .scale = 0.125f,
-            .key_count = src.end});
+            .key_axis = 0});
 
     // each row -> context_packed
     const Weights<Format::kF32, 512, 32> out_proj_matrix{pass.weights + 68688960 + layer * 12609536};
@@ -167,17 +179,15 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     );
 
     // each row -> cache_2
-    constexpr Cache cache_2_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
+    constexpr Cache cache_2_layout{.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
-    const KvCache<cache_2_layout> cache_2{pass.state + 12583360 + layer * 2097216};  // [src, heads<8>, head<64>]
-    for_rows(pass, src, [&](int row, uint8_t*) {
-      cache_2.store(pass.position + row, keys_2[row], values_2[row], row + 1 == src.end);
-    });
+    const KvCache<cache_2_layout> cache_2{pass.state + 12583424 + layer * 2097216};  // [src, heads<8>, head<64>]
+    for_rows(pass, src, [&](int row, uint8_t*) { cache_2.store(row, keys_2[row], values_2[row], row + 1 == src.end); });
   }
 }
 
 // One chunk of tokens.
-void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* decoder_input_ids,
+void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t> decoder_input_ids,
     Buffer<32000> logits) {
   // each row -> states
   const float* frequency = floats(pass.weights + 65536064);  // [rotary<256>]
@@ -187,7 +197,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     float* target_embedding = floats(own);  // [tgt, model<512>]
     embed(target_embedding, target_embedding_matrix, decoder_input_ids[row]);
     float* angles_2 = floats(own + 2048);  // [tgt, rotary<256>]
-    for_lanes<256>([&](auto i) { store(angles_2, i, angle(pass.position + row, load(frequency, i))); });
+    for_lanes<256>([&](auto i) { store(angles_2, i, angle(pass.position(row), load(frequency, i))); });
     float* angles_2_sinusoids = floats(own + 3072);  // [tgt, rotary<256>, part<2>]
     for_lanes<256>([&](auto i) {
       store<2>(angles_2_sinusoids, i, sin(load(angles_2, i)));
@@ -225,12 +235,10 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // each row -> cache_3
-    constexpr Cache cache_3_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
+    constexpr Cache cache_3_layout{.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
-    const KvCache<cache_3_layout> cache_3{pass.state + 64 + layer * 2097216};  // [tgt, heads<8>, head<64>]
-    for_rows(pass, rows, [&](int row, uint8_t*) {
-      cache_3.store(pass.position + row, keys_3[row], values_3[row], row + 1 == rows.end);
-    });
+    const KvCaches<cache_3_layout> cache_3{128 + layer * 2097216};  // [tgt, heads<8>, head<64>]
+    for_rows(pass, rows, [&](int row, uint8_t*) { cache_3.store(pass.tokens[row], keys_3[row], values_3[row]); });
 
     // The state is complete: only the rows whose outputs are wanted go on.
     if (layer == 5) rows = wanted;
@@ -239,7 +247,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const Buffer<512> context_2{floats(pass.scratch)};  // [tgt, heads<8>, head<64>]
     attention<AttentionShape{.heads = 8, .causal = true, .window = 0, .task_queries = 48}>(
         pass, rows, cache_3, {.queries = queries_2[0], .query_stride = 512, .out = context_2[0], .scale = 0.125f,
-            .shared = pass.scratch + 2097152});
+            .partials = pass.scratch + 2097152});
 
     // each row -> context_2_packed
     const Weights<Format::kF32, 512, 32> self_attn_out_proj_matrix{pass.weights + 146447424 + layer * 16816128};
@@ -290,14 +298,13 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     );
 
     // attention (full) over cache_2 -> context_3
-    const Rows src{0, pass.header().lengths[0]};
-    constexpr Cache cache_2_layout{.narrow = false, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
+    constexpr Cache cache_2_layout{.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
-    const KvCache<cache_2_layout> cache_2{pass.state + 12583360 + layer * 2097216};  // [src, heads<8>, head<64>]
+    const KvCaches<cache_2_layout> cache_2{12583424 + layer * 2097216};  // [src, heads<8>, head<64>]
     const Buffer<512> context_3{floats(pass.scratch + 2097152)};  // [tgt, heads<8>, head<64>]
     attention<AttentionShape{.heads = 8, .causal = false, .window = 0, .task_queries = 48}>(
         pass, rows, cache_2, {.queries = queries_3[0], .query_stride = 512, .out = context_3[0], .scale = 0.125f,
-            .key_count = src.end, .shared = pass.scratch + 3145728});
+            .key_axis = 0, .partials = pass.scratch + 3145728});
 
     // each row -> context_3_packed
     const Weights<Format::kF32, 512, 32> multihead_attn_out_proj_matrix{pass.weights + 148552768 + layer * 16816128};
@@ -416,23 +423,52 @@ tenon_status seq2seq512_encode(const tenon_instance* instance, const int32_t* in
 
 tenon_status seq2seq512_step(const tenon_instance* instance, const int32_t* decoder_input_ids, int32_t count,
     int32_t wanted, float* logits) {
+  const tenon_feed feeds[] = {{instance != nullptr ? instance->state : nullptr, count, wanted}};
+  return seq2seq512_step_batch(instance, decoder_input_ids, feeds, 1, logits);
+}
+
+tenon_status seq2seq512_step_batch(const tenon_instance* instance, const int32_t* decoder_input_ids,
+    const tenon_feed* feeds, int32_t feed_count, float* logits) {
   rt::Call call(instance, rt::kNeeds);
-  call.require_encoded();
-  call.require_room(count, wanted, SEQ2SEQ512_CONTEXT);
-  call.require_ids(decoder_input_ids, count, SEQ2SEQ512_DECODER_INPUT_IDS_VOCABULARY);
-  if (wanted > 0) call.require_pointer(logits);
-  return call.step<SEQ2SEQ512_CHUNK>(count, wanted, [&](const rt::Pass& pass, const rt::Chunk& chunk) {
-    rt::step(pass, chunk.rows, chunk.wanted, decoder_input_ids + chunk.fed,
+  const tenon_feed all_feeds = call.require_feeds(feeds, feed_count, rt::kStream, true);
+  call.require_ids(decoder_input_ids, all_feeds.count, SEQ2SEQ512_DECODER_INPUT_IDS_VOCABULARY);
+  if (all_feeds.wanted > 0) call.require_pointer(logits);
+  return call.step(feeds, all_feeds.count, rt::kStream, [&](const rt::Pass& pass, const rt::Chunk& chunk) {
+    rt::step(pass, chunk.rows, chunk.wanted, {decoder_input_ids, pass.tokens},
         {logits + chunk.returned * 32000, chunk.wanted.begin});
   });
 }
 
-tenon_status seq2seq512_reset(const tenon_instance* instance) {
-  return rt::Call(instance, rt::kNeeds).reset();
-}
-
 int64_t seq2seq512_position(const tenon_instance* instance) {
   return rt::Call(instance, rt::kNeeds).position();
+}
+
+tenon_status seq2seq512_reset(const tenon_instance* instance) {
+  return rt::Call(instance, rt::kNeeds).rewind(0);
+}
+
+tenon_status seq2seq512_rewind(const tenon_instance* instance, int64_t position) {
+  return rt::Call(instance, rt::kNeeds).rewind(position);
+}
+
+tenon_status seq2seq512_fork(const tenon_instance* instance, const void* from, int64_t common) {
+  return rt::transfer(instance).fork(from, common);
+}
+
+tenon_status seq2seq512_branch(const tenon_instance* instance, void* trunk) {
+  return rt::transfer(instance).branch(trunk);
+}
+
+size_t seq2seq512_saved_bytes(const tenon_instance* instance) {
+  return rt::transfer(instance).saved_bytes();
+}
+
+tenon_status seq2seq512_save(const tenon_instance* instance, void* memory, size_t bytes) {
+  return rt::transfer(instance).save(memory, bytes);
+}
+
+tenon_status seq2seq512_restore(const tenon_instance* instance, const void* memory, size_t bytes) {
+  return rt::transfer(instance).restore(memory, bytes);
 }
 
 tenon_status seq2seq512_greedy(const float* logits, int32_t* token) {

@@ -6,12 +6,14 @@
 
 /* Exact bytes. Each area starts on a multiple of TENON_ALIGNMENT. */
 #define SEQ2SEQ512_WEIGHTS_BYTES 373291072u
-#define SEQ2SEQ512_STATE_BYTES 25166656u
-#define SEQ2SEQ512_SCRATCH_BYTES 10616832u /* for one thread */
+#define SEQ2SEQ512_STATE_BYTES 25166720u
+#define SEQ2SEQ512_SCRATCH_BYTES 10629120u /* for one thread */
 #define SEQ2SEQ512_THREAD_SCRATCH_BYTES 131072u /* more for each further thread */
+#define SEQ2SEQ512_BRANCH_BYTES 12583424u /* of a state that is only ever a branch */
 
 #define SEQ2SEQ512_CONTEXT 512 /* tokens that can be fed; 0 for no limit */
 #define SEQ2SEQ512_CHUNK 512 /* tokens that one pass takes */
+#define SEQ2SEQ512_REWIND 0 /* tokens that can always be taken back; 0 for all */
 #define SEQ2SEQ512_MAX_SRC_LENGTH 512
 #define SEQ2SEQ512_LOGITS_WIDTH 32000 /* floats in a row of [tgt, vocab<32000>] */
 #define SEQ2SEQ512_INPUT_IDS_VOCABULARY 32000
@@ -21,6 +23,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
 
 tenon_needs seq2seq512_needs(void);
 
@@ -34,11 +37,33 @@ tenon_status seq2seq512_encode(const tenon_instance* instance, const int32_t* in
 tenon_status seq2seq512_step(const tenon_instance* instance, const int32_t* decoder_input_ids, int32_t count,
     int32_t wanted, float* logits);
 
-/* Goes back to position 0. */
-tenon_status seq2seq512_reset(const tenon_instance* instance);
+/* The same for several sequences, whose inputs and outputs lie one after the other. */
+tenon_status seq2seq512_step_batch(const tenon_instance* instance, const int32_t* decoder_input_ids,
+    const tenon_feed* feeds, int32_t feed_count, float* logits);
 
 /* Tokens fed so far, or -1 for an instance that is not ready. */
 int64_t seq2seq512_position(const tenon_instance* instance);
+
+/* Goes back to position 0. */
+tenon_status seq2seq512_reset(const tenon_instance* instance);
+
+/* Goes back to an earlier position, unless a ring has overwritten what comes before it. */
+tenon_status seq2seq512_rewind(const tenon_instance* instance, int64_t position);
+
+/* Becomes a copy of the state `from`. `common` is 0, or counts first tokens that both were fed. */
+tenon_status seq2seq512_fork(const tenon_instance* instance, const void* from, int64_t common);
+
+/* Goes on from the state `trunk` and reads its tokens in place, for as long as that does not change. */
+tenon_status seq2seq512_branch(const tenon_instance* instance, void* trunk);
+
+/* The bytes that `save` would write now, or 0 for an instance that is not ready. */
+size_t seq2seq512_saved_bytes(const tenon_instance* instance);
+
+/* Writes the sequence as bytes that can be stored. */
+tenon_status seq2seq512_save(const tenon_instance* instance, void* memory, size_t bytes);
+
+/* Becomes the sequence that `save` wrote for the same weights. */
+tenon_status seq2seq512_restore(const tenon_instance* instance, const void* memory, size_t bytes);
 
 /* Picks the likeliest token that is not suppressed, from one row of logits. */
 tenon_status seq2seq512_greedy(const float* logits, int32_t* token);

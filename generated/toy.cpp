@@ -7,31 +7,42 @@ namespace tenon::rt {
 namespace {
 
 constexpr tenon_needs kNeeds{0x615b66f94ad480ba, TOY_WEIGHTS_BYTES, TOY_STATE_BYTES, TOY_SCRATCH_BYTES,
-    TOY_THREAD_SCRATCH_BYTES};
+    TOY_THREAD_SCRATCH_BYTES, TOY_BRANCH_BYTES};
+constexpr Stream kStream{.chunk = TOY_CHUNK, .context = TOY_CONTEXT, .first_wrap = 12, .rewind = TOY_REWIND};
+
+// What the state holds.
+constexpr Region kRegions[] = {
+  {.offset = 128, .stride = 0, .passes = 1, .window = 8, .row_bytes = 8, .row_slots = 11},
+  {.offset = 256, .stride = 0, .passes = 1, .window = 8, .row_bytes = 8, .row_slots = 11},
+};
+
+Transfer transfer(const tenon_instance* instance) {
+  return {instance, kNeeds, {0xe0fd5a20f994c919, kStream, kRegions, 2}};
+}
 
 // One chunk of tokens.
-void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32_t* input_ids, Buffer<6> logits) {
+void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t> input_ids, Buffer<6> logits) {
   // each row -> k_ring, v_ring
   const float* embedding = floats(pass.weights + 64);  // [vocab<6>, model<2>]
   const float* w_k = floats(pass.weights + 128);  // [model<2>, model<2>]
   const float* w_v = floats(pass.weights + 192);  // [model<2>, model<2>]
-  const History<2, 11> k_ring{floats(pass.state + 64)};  // [slot<11>, heads<1>, head<2>]
-  const History<2, 11> v_ring{floats(pass.state + 192)};  // [slot<11>, heads<1>, head<2>]
-  k_ring.clear_at_start(pass);
-  v_ring.clear_at_start(pass);
+  const History<2, 11> k_ring{128};  // [slot<11>, heads<1>, head<2>]
+  const History<2, 11> v_ring{256};  // [slot<11>, heads<1>, head<2>]
   for (int row = rows.begin; row < rows.end; ++row) {
     float k[2];  // [seq, model<2>]
     const float product = embedding[input_ids[row] * 2 + 1] * w_k[1];
     k[0] = embedding[input_ids[row] * 2] * w_k[0] + product;
     const float product_2 = embedding[input_ids[row] * 2 + 1] * w_k[3];
     k[1] = embedding[input_ids[row] * 2] * w_k[2] + product_2;
-    copy_row<2>(k_ring[pass.position + row], k);
+    k_ring.clear_at_start(pass.tokens[row]);
+    k_ring.store(pass.tokens[row], k);
     float v[2];  // [seq, model<2>]
     const float product_3 = embedding[input_ids[row] * 2 + 1] * w_v[1];
     v[0] = embedding[input_ids[row] * 2] * w_v[0] + product_3;
     const float product_4 = embedding[input_ids[row] * 2 + 1] * w_v[3];
     v[1] = embedding[input_ids[row] * 2] * w_v[2] + product_4;
-    copy_row<2>(v_ring[pass.position + row], v);
+    v_ring.clear_at_start(pass.tokens[row]);
+    v_ring.store(pass.tokens[row], v);
   }
 
   // The state is complete: only the rows whose outputs are wanted go on.
@@ -51,8 +62,8 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
   const Buffer<11> scores{floats(pass.scratch)};  // [seq, slot<11>, heads<1>]
   const Buffer<11> weights{floats(pass.scratch + 192)};  // [seq, slot<11>, heads<1>]
   for (int row = rows.begin; row < rows.end; ++row) {
-    const float own_slot = to_float(slot_of<11>(pass.position + row));
-    const float oldest = min(to_float(pass.position + row), 7.0f);
+    const float own_slot = to_float(slot_of(pass.position(row), 11));
+    const float oldest = min(to_float(pass.position(row)), 7.0f);
     float visible[11];  // [seq, slot<11>]
     const float back = own_slot - slots[0];
     visible[0] = less_equal(where(less(back, 0.0f), back + 11.0f, back), oldest);
@@ -82,17 +93,28 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     const float product_2 = embedding[input_ids[row] * 2 + 1] * w_q[3];
     q[1] = embedding[input_ids[row] * 2] * w_q[2] + product_2;
     float products[11];  // [seq, slot<11>, heads<1>]
-    products[0] = q[0] * k_ring.values[0] + q[1] * k_ring.values[1];
-    products[1] = q[0] * k_ring.values[2] + q[1] * k_ring.values[3];
-    products[2] = q[0] * k_ring.values[4] + q[1] * k_ring.values[5];
-    products[3] = q[0] * k_ring.values[6] + q[1] * k_ring.values[7];
-    products[4] = q[0] * k_ring.values[8] + q[1] * k_ring.values[9];
-    products[5] = q[0] * k_ring.values[10] + q[1] * k_ring.values[11];
-    products[6] = q[0] * k_ring.values[12] + q[1] * k_ring.values[13];
-    products[7] = q[0] * k_ring.values[14] + q[1] * k_ring.values[15];
-    products[8] = q[0] * k_ring.values[16] + q[1] * k_ring.values[17];
-    products[9] = q[0] * k_ring.values[18] + q[1] * k_ring.values[19];
-    products[10] = q[0] * k_ring.values[20] + q[1] * k_ring.values[21];
+    const float product_3 = q[0] * k_ring.of(pass.tokens[row]).values[0];
+    products[0] = product_3 + q[1] * k_ring.of(pass.tokens[row]).values[1];
+    const float product_4 = q[0] * k_ring.of(pass.tokens[row]).values[2];
+    products[1] = product_4 + q[1] * k_ring.of(pass.tokens[row]).values[3];
+    const float product_5 = q[0] * k_ring.of(pass.tokens[row]).values[4];
+    products[2] = product_5 + q[1] * k_ring.of(pass.tokens[row]).values[5];
+    const float product_6 = q[0] * k_ring.of(pass.tokens[row]).values[6];
+    products[3] = product_6 + q[1] * k_ring.of(pass.tokens[row]).values[7];
+    const float product_7 = q[0] * k_ring.of(pass.tokens[row]).values[8];
+    products[4] = product_7 + q[1] * k_ring.of(pass.tokens[row]).values[9];
+    const float product_8 = q[0] * k_ring.of(pass.tokens[row]).values[10];
+    products[5] = product_8 + q[1] * k_ring.of(pass.tokens[row]).values[11];
+    const float product_9 = q[0] * k_ring.of(pass.tokens[row]).values[12];
+    products[6] = product_9 + q[1] * k_ring.of(pass.tokens[row]).values[13];
+    const float product_10 = q[0] * k_ring.of(pass.tokens[row]).values[14];
+    products[7] = product_10 + q[1] * k_ring.of(pass.tokens[row]).values[15];
+    const float product_11 = q[0] * k_ring.of(pass.tokens[row]).values[16];
+    products[8] = product_11 + q[1] * k_ring.of(pass.tokens[row]).values[17];
+    const float product_12 = q[0] * k_ring.of(pass.tokens[row]).values[18];
+    products[9] = product_12 + q[1] * k_ring.of(pass.tokens[row]).values[19];
+    const float product_13 = q[0] * k_ring.of(pass.tokens[row]).values[20];
+    products[10] = product_13 + q[1] * k_ring.of(pass.tokens[row]).values[21];
     scores[row][0] = products[0] * 0.70710677f;
     scores[row][1] = products[1] * 0.70710677f;
     scores[row][2] = products[2] * 0.70710677f;
@@ -144,26 +166,28 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, const int32
     weights[row][8] = growth[8] / total;
     weights[row][9] = growth[9] / total;
     weights[row][10] = growth[10] / total;
-    const float partial_2 = weights[row][0] * v_ring.values[0] + weights[row][1] * v_ring.values[2];
-    const float partial_3 = partial_2 + weights[row][2] * v_ring.values[4];
-    const float partial_4 = partial_3 + weights[row][3] * v_ring.values[6];
-    const float partial_5 = partial_4 + weights[row][4] * v_ring.values[8];
-    const float partial_6 = partial_5 + weights[row][5] * v_ring.values[10];
-    const float partial_7 = partial_6 + weights[row][6] * v_ring.values[12];
-    const float partial_8 = partial_7 + weights[row][7] * v_ring.values[14];
-    const float partial_9 = partial_8 + weights[row][8] * v_ring.values[16];
-    const float partial_10 = partial_9 + weights[row][9] * v_ring.values[18];
-    context[row][0] = partial_10 + weights[row][10] * v_ring.values[20];
-    const float partial_11 = weights[row][0] * v_ring.values[1] + weights[row][1] * v_ring.values[3];
-    const float partial_12 = partial_11 + weights[row][2] * v_ring.values[5];
-    const float partial_13 = partial_12 + weights[row][3] * v_ring.values[7];
-    const float partial_14 = partial_13 + weights[row][4] * v_ring.values[9];
-    const float partial_15 = partial_14 + weights[row][5] * v_ring.values[11];
-    const float partial_16 = partial_15 + weights[row][6] * v_ring.values[13];
-    const float partial_17 = partial_16 + weights[row][7] * v_ring.values[15];
-    const float partial_18 = partial_17 + weights[row][8] * v_ring.values[17];
-    const float partial_19 = partial_18 + weights[row][9] * v_ring.values[19];
-    context[row][1] = partial_19 + weights[row][10] * v_ring.values[21];
+    const float product_14 = weights[row][0] * v_ring.of(pass.tokens[row]).values[0];
+    const float partial_2 = product_14 + weights[row][1] * v_ring.of(pass.tokens[row]).values[2];
+    const float partial_3 = partial_2 + weights[row][2] * v_ring.of(pass.tokens[row]).values[4];
+    const float partial_4 = partial_3 + weights[row][3] * v_ring.of(pass.tokens[row]).values[6];
+    const float partial_5 = partial_4 + weights[row][4] * v_ring.of(pass.tokens[row]).values[8];
+    const float partial_6 = partial_5 + weights[row][5] * v_ring.of(pass.tokens[row]).values[10];
+    const float partial_7 = partial_6 + weights[row][6] * v_ring.of(pass.tokens[row]).values[12];
+    const float partial_8 = partial_7 + weights[row][7] * v_ring.of(pass.tokens[row]).values[14];
+    const float partial_9 = partial_8 + weights[row][8] * v_ring.of(pass.tokens[row]).values[16];
+    const float partial_10 = partial_9 + weights[row][9] * v_ring.of(pass.tokens[row]).values[18];
+    context[row][0] = partial_10 + weights[row][10] * v_ring.of(pass.tokens[row]).values[20];
+    const float product_15 = weights[row][0] * v_ring.of(pass.tokens[row]).values[1];
+    const float partial_11 = product_15 + weights[row][1] * v_ring.of(pass.tokens[row]).values[3];
+    const float partial_12 = partial_11 + weights[row][2] * v_ring.of(pass.tokens[row]).values[5];
+    const float partial_13 = partial_12 + weights[row][3] * v_ring.of(pass.tokens[row]).values[7];
+    const float partial_14 = partial_13 + weights[row][4] * v_ring.of(pass.tokens[row]).values[9];
+    const float partial_15 = partial_14 + weights[row][5] * v_ring.of(pass.tokens[row]).values[11];
+    const float partial_16 = partial_15 + weights[row][6] * v_ring.of(pass.tokens[row]).values[13];
+    const float partial_17 = partial_16 + weights[row][7] * v_ring.of(pass.tokens[row]).values[15];
+    const float partial_18 = partial_17 + weights[row][8] * v_ring.of(pass.tokens[row]).values[17];
+    const float partial_19 = partial_18 + weights[row][9] * v_ring.of(pass.tokens[row]).values[19];
+    context[row][1] = partial_19 + weights[row][10] * v_ring.of(pass.tokens[row]).values[21];
     float o[2];  // [seq, model<2>]
     o[0] = context[row][0] * w_o[0] + context[row][1] * w_o[1];
     o[1] = context[row][0] * w_o[2] + context[row][1] * w_o[3];
@@ -266,21 +290,52 @@ tenon_status toy_init(const tenon_instance* instance) {
 
 tenon_status toy_step(const tenon_instance* instance, const int32_t* input_ids, int32_t count, int32_t wanted,
     float* logits) {
-  rt::Call call(instance, rt::kNeeds);
-  call.require_room(count, wanted, TOY_CONTEXT);
-  call.require_ids(input_ids, count, TOY_INPUT_IDS_VOCABULARY);
-  if (wanted > 0) call.require_pointer(logits);
-  return call.step<TOY_CHUNK>(count, wanted, [&](const rt::Pass& pass, const rt::Chunk& chunk) {
-    rt::step(pass, chunk.rows, chunk.wanted, input_ids + chunk.fed, {logits + chunk.returned * 6, chunk.wanted.begin});
-  });
+  const tenon_feed feeds[] = {{instance != nullptr ? instance->state : nullptr, count, wanted}};
+  return toy_step_batch(instance, input_ids, feeds, 1, logits);
 }
 
-tenon_status toy_reset(const tenon_instance* instance) {
-  return rt::Call(instance, rt::kNeeds).reset();
+tenon_status toy_step_batch(const tenon_instance* instance, const int32_t* input_ids, const tenon_feed* feeds,
+    int32_t feed_count, float* logits) {
+  rt::Call call(instance, rt::kNeeds);
+  const tenon_feed all_feeds = call.require_feeds(feeds, feed_count, rt::kStream, false);
+  call.require_ids(input_ids, all_feeds.count, TOY_INPUT_IDS_VOCABULARY);
+  if (all_feeds.wanted > 0) call.require_pointer(logits);
+  return call.step(feeds, all_feeds.count, rt::kStream, [&](const rt::Pass& pass, const rt::Chunk& chunk) {
+    rt::step(pass, chunk.rows, chunk.wanted, {input_ids, pass.tokens},
+        {logits + chunk.returned * 6, chunk.wanted.begin});
+  });
 }
 
 int64_t toy_position(const tenon_instance* instance) {
   return rt::Call(instance, rt::kNeeds).position();
+}
+
+tenon_status toy_reset(const tenon_instance* instance) {
+  return rt::Call(instance, rt::kNeeds).rewind(0);
+}
+
+tenon_status toy_rewind(const tenon_instance* instance, int64_t position) {
+  return rt::Call(instance, rt::kNeeds).rewind(position);
+}
+
+tenon_status toy_fork(const tenon_instance* instance, const void* from, int64_t common) {
+  return rt::transfer(instance).fork(from, common);
+}
+
+tenon_status toy_branch(const tenon_instance* instance, void* trunk) {
+  return rt::transfer(instance).branch(trunk);
+}
+
+size_t toy_saved_bytes(const tenon_instance* instance) {
+  return rt::transfer(instance).saved_bytes();
+}
+
+tenon_status toy_save(const tenon_instance* instance, void* memory, size_t bytes) {
+  return rt::transfer(instance).save(memory, bytes);
+}
+
+tenon_status toy_restore(const tenon_instance* instance, const void* memory, size_t bytes) {
+  return rt::transfer(instance).restore(memory, bytes);
 }
 
 tenon_status toy_greedy(const float* logits, int32_t* token) {

@@ -6,18 +6,21 @@
 
 /* Exact bytes. Each area starts on a multiple of TENON_ALIGNMENT. */
 #define TOY_WEIGHTS_BYTES 704u
-#define TOY_STATE_BYTES 320u
-#define TOY_SCRATCH_BYTES 640u /* for one thread */
+#define TOY_STATE_BYTES 384u
+#define TOY_SCRATCH_BYTES 768u /* for one thread */
 #define TOY_THREAD_SCRATCH_BYTES 0u /* more for each further thread */
+#define TOY_BRANCH_BYTES 384u /* of a state that is only ever a branch */
 
 #define TOY_CONTEXT 0 /* tokens that can be fed; 0 for no limit */
 #define TOY_CHUNK 4 /* tokens that one pass takes */
+#define TOY_REWIND 4 /* tokens that can always be taken back; 0 for all */
 #define TOY_INPUT_IDS_VOCABULARY 6
 #define TOY_LOGITS_WIDTH 6 /* floats in a row of [seq, vocab<6>] */
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
 
 tenon_needs toy_needs(void);
 
@@ -28,11 +31,33 @@ tenon_status toy_init(const tenon_instance* instance);
 tenon_status toy_step(const tenon_instance* instance, const int32_t* input_ids, int32_t count, int32_t wanted,
     float* logits);
 
-/* Goes back to position 0. */
-tenon_status toy_reset(const tenon_instance* instance);
+/* The same for several sequences, whose inputs and outputs lie one after the other. */
+tenon_status toy_step_batch(const tenon_instance* instance, const int32_t* input_ids, const tenon_feed* feeds,
+    int32_t feed_count, float* logits);
 
 /* Tokens fed so far, or -1 for an instance that is not ready. */
 int64_t toy_position(const tenon_instance* instance);
+
+/* Goes back to position 0. */
+tenon_status toy_reset(const tenon_instance* instance);
+
+/* Goes back to an earlier position, unless a ring has overwritten what comes before it. */
+tenon_status toy_rewind(const tenon_instance* instance, int64_t position);
+
+/* Becomes a copy of the state `from`. `common` is 0, or counts first tokens that both were fed. */
+tenon_status toy_fork(const tenon_instance* instance, const void* from, int64_t common);
+
+/* Goes on from the state `trunk` and reads its tokens in place, for as long as that does not change. */
+tenon_status toy_branch(const tenon_instance* instance, void* trunk);
+
+/* The bytes that `save` would write now, or 0 for an instance that is not ready. */
+size_t toy_saved_bytes(const tenon_instance* instance);
+
+/* Writes the sequence as bytes that can be stored. */
+tenon_status toy_save(const tenon_instance* instance, void* memory, size_t bytes);
+
+/* Becomes the sequence that `save` wrote for the same weights. */
+tenon_status toy_restore(const tenon_instance* instance, const void* memory, size_t bytes);
 
 /* Picks the likeliest token that is not suppressed, from one row of logits. */
 tenon_status toy_greedy(const float* logits, int32_t* token);

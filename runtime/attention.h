@@ -26,6 +26,7 @@ struct AttentionShape {
 
 /// What a score expression knows of one query and a vector of keys.
 struct Pairs {
+  int row;
   int head;
   std::int64_t query_position;
   std::int64_t first_key;
@@ -41,24 +42,43 @@ struct PlainScores {
   TENON_INLINE Floats operator()(Floats score, const Pairs& /*pairs*/) const { return score; }
 };
 
-template <AttentionShape kShape, Cache kLayout, class Expression>
-struct Attention {
+/// What an attention reads and writes besides its cache.
+struct AttentionOperands {
   const float* queries;  ///< Row 0 of [rows, heads, key width].
   int query_stride;
+  float* out;  ///< Row 0 of [rows, heads, value width].
+  float scale;
+  int key_axis = 0;                     ///< Whose length the keys have, unless the mask is causal.
+  const float* sink_queries = nullptr;  ///< What meets the sinks, laid out like the queries.
+  std::uint8_t* partials = nullptr;     ///< If given, threads may divide a single token's blocks among them.
+};
+
+/// Rows that read the same keys.
+template <AttentionShape kShape, Cache kLayout, class Expression>
+struct Attention {
+  AttentionOperands operands;
+  const Expression& expression;
+  Rows rows;
   KvCache<kLayout> cache;
   int key_count;  ///< Unless the mask is causal.
-  float scale;
-  float* out;  ///< Row 0 of [rows, heads, value width].
-  const Expression& expression;
-  std::int64_t position;
-  Rows rows;
-  bool once;  ///< Whether the keys leave the caches before the next step.
+  const Token* tokens = nullptr;
+  std::int64_t position = 0;  ///< Of row 0, if the rows are of one sequence.
+  KvCache<kLayout> trunk{};   ///< Holds the blocks that end at or before
+  std::int64_t shared = 0;    ///< this position.
+  bool once = false;          ///< Whether the keys leave the caches before the next step.
 
-  /// `shared` may be null; it lets threads divide a single token's blocks among them.
-  void run(const Pass& pass, std::uint8_t* shared) const {
+  [[nodiscard]] bool is_one_bunch() const { return rows.count() * kGroup <= kShape.task_queries; }
+
+  /// For rows that are one bunch.
+  void run_head(int kv_head, std::uint8_t* own) const {
+    attend(kv_head, {0, rows.count() * kGroup}, Workspace(own));
+  }
+
+  void run(const Pass& pass) const {
     const int threads = pass.threads.count;
-    if (rows.count() == 1 && shared != nullptr && kLayout.heads % threads != 0 && blocks_of(visible(0)) > 1) {
-      return run_by_blocks(pass, floats(shared));
+    if (rows.count() == 1 && operands.partials != nullptr && kLayout.heads % threads != 0 &&
+        blocks_of({0, 1}) > 1) {
+      return run_by_blocks(pass, floats(operands.partials));
     }
     // The last queries see the most keys, so their tasks start first.
     const int bunches = divide_up(rows.count() * kGroup, kShape.task_queries);
@@ -87,7 +107,7 @@ struct Attention {
   static constexpr std::size_t kQueryScale = kQueryBytes - sizeof(float);
   static constexpr float kLowest = -3e38F;  // Finite, so that a row of -infinity gives zeros, not NaN.
   using Ring = KvCache<kLayout>;
-  using ValueProduct = Product<Ring::kValueFormat>;
+  using ValueProduct = Product<kLayout.value_format()>;
 
   struct Workspace {
     explicit Workspace(std::uint8_t* own)
@@ -103,11 +123,6 @@ struct Attention {
     std::uint8_t* weights;
   };
 
-  struct Positions {
-    std::int64_t begin;
-    std::int64_t end;
-  };
-
   [[nodiscard]] int row_of(int query) const { return rows.begin + (query / kGroup); }
   [[nodiscard]] static int head_of(int kv_head, int query) { return (kv_head * kGroup) + (query % kGroup); }
 
@@ -119,22 +134,38 @@ struct Attention {
 
   /// The slots that some of `queries` see, in the block that starts at `start`. It may be empty.
   [[nodiscard]] Rows slots_seen(Rows some, std::int64_t start) const {
+    if (is_sinks(start)) {
+      return {0, static_cast<int>(smaller<std::int64_t>(kLayout.sinks, visible(some.end - 1).begin))};
+    }
     const auto slot = [&](std::int64_t at) {
       return static_cast<int>(smaller<std::int64_t>(larger<std::int64_t>(at - start, 0), kBlock));
     };
     return {slot(visible(some.begin).begin), slot(visible(some.end - 1).end)};
   }
 
-  static std::int64_t block_start(std::int64_t at) { return at - slot_of<kBlock>(at); }
-  static int blocks_of(Positions keys) {
-    return divide_up(static_cast<int>(keys.end - block_start(keys.begin)), kBlock);
+  static constexpr bool is_sinks(std::int64_t start) { return kLayout.sinks > 0 && start == Ring::kSinks; }
+
+  /// 1 if the window of some of `queries` has left a sink behind.
+  [[nodiscard]] int sink_blocks(Rows some) const {
+    return kLayout.sinks > 0 && visible(some.end - 1).begin > 0 ? 1 : 0;
+  }
+  /// Where the block number `block` of those that some queries see starts.
+  [[nodiscard]] std::int64_t start_of(Rows some, int block) const {
+    const std::int64_t first = visible(some.begin).begin;
+    const int in_ring = block - sink_blocks(some);
+    return in_ring < 0 ? Ring::kSinks : first - slot_of(first, kBlock) + (in_ring * kBlock);
+  }
+  [[nodiscard]] int blocks_of(Rows some) const {
+    const std::int64_t span = visible(some.end - 1).end - start_of(some, sink_blocks(some));
+    return sink_blocks(some) + divide_up(static_cast<int>(span), kBlock);
   }
 
   HWY_NOINLINE HWY_FLATTEN void attend(int kv_head, Rows bunch, const Workspace& space) const {
-    pack_queries(kv_head, bunch, space);
     for (int query = 0; query < bunch.count(); ++query) clear(space.merged + (query * kPartial));
-    const std::int64_t end = visible(bunch.end - 1).end;
-    for (std::int64_t start = block_start(visible(bunch.begin).begin); start < end; start += kBlock) {
+    const int blocks = blocks_of(bunch);
+    for (int block = 0; block < blocks; ++block) {
+      const std::int64_t start = start_of(bunch, block);
+      if (block <= sink_blocks(bunch)) pack_queries(kv_head, bunch, start, space);
       for (int first = 0; first < bunch.count(); first += kMaxRows) {
         const Rows tile{bunch.begin + first, smaller(bunch.begin + first + kMaxRows, bunch.end)};
         if (slots_seen(tile, start).count() == 0) continue;
@@ -150,11 +181,10 @@ struct Attention {
   }
 
   /// A task merges the blocks of the heads that begin in it. It leaves the blocks of an earlier head in
-  /// `shared`, and the head that it cannot finish in that head's first block's place, to be merged in order
+  /// `left`, and the head that it cannot finish in that head's first block's place, to be merged in order
   /// afterwards.
-  void run_by_blocks(const Pass& pass, float* shared) const {
-    const int blocks = blocks_of(visible(0));
-    const std::int64_t start = block_start(visible(0).begin);
+  void run_by_blocks(const Pass& pass, float* left) const {
+    const int blocks = blocks_of({0, 1});
     const int units = kLayout.heads * blocks;
     const int tasks = smaller(units, pass.threads.count);
     parallel_for(pass, tasks, [=, *this](int task, std::uint8_t* own) {
@@ -163,24 +193,27 @@ struct Attention {
       for (int unit = mine.begin; unit < mine.end; ++unit) {
         const int block = unit % blocks;
         const bool merges = block > 0 && unit - block >= mine.begin;
-        float* partials = merges ? space.merged : shared + (unit * kUnit);
-        if (unit == mine.begin || block == 0) pack_queries(unit / blocks, {0, kGroup}, space);
+        float* partials = merges ? space.merged : left + (unit * kUnit);
+        const std::int64_t start = start_of({0, 1}, block);
+        if (unit == mine.begin || block <= sink_blocks({0, 1})) {
+          pack_queries(unit / blocks, {0, kGroup}, start, space);
+        }
         for (int first = 0; first < kGroup; first += kMaxRows) {
-          attend_block(unit / blocks, {first, smaller(first + kMaxRows, kGroup)}, start + (block * kBlock),
+          attend_block(unit / blocks, {first, smaller(first + kMaxRows, kGroup)}, start,
                        space.queries + (first * kQueryBytes), space, partials + (first * kPartial));
         }
-        if (merges) merge_unit(shared + ((unit - block) * kUnit), partials);
+        if (merges) merge_unit(left + ((unit - block) * kUnit), partials);
         if (merges && block == blocks - 1) {
-          finish_unit(unit / blocks, shared + (unit / blocks * blocks * kUnit));
+          finish_unit(unit / blocks, left + (unit / blocks * blocks * kUnit));
         }
       }
     });
     for (int task = 1; task < tasks; ++task) {
       const Rows theirs = share(units, task, tasks);
       for (int unit = theirs.begin; unit < theirs.end && unit % blocks != 0; ++unit) {
-        merge_unit(shared + (unit / blocks * blocks * kUnit), shared + (unit * kUnit));
+        merge_unit(left + (unit / blocks * blocks * kUnit), left + (unit * kUnit));
         if (unit % blocks == blocks - 1) {
-          finish_unit(unit / blocks, shared + (unit / blocks * blocks * kUnit));
+          finish_unit(unit / blocks, left + (unit / blocks * blocks * kUnit));
         }
       }
     }
@@ -196,12 +229,13 @@ struct Attention {
     for (int query = 0; query < kGroup; ++query) finish(kv_head, query, merged + (query * kPartial));
   }
 
-  void pack_queries(int kv_head, Rows bunch, const Workspace& space) const {
+  void pack_queries(int kv_head, Rows bunch, std::int64_t start, const Workspace& space) const {
+    const float* queries = is_sinks(start) ? operands.sink_queries : operands.queries;
     std::uint8_t* words = space.queries;
     for (int query = bunch.begin; query < bunch.end; ++query, words += kQueryBytes) {
-      const float* vector = queries + (static_cast<std::ptrdiff_t>(row_of(query)) * query_stride) +
+      const float* vector = queries + (static_cast<std::ptrdiff_t>(row_of(query)) * operands.query_stride) +
                             (head_of(kv_head, query) * kLayout.key_width);
-      write(words + kQueryScale, scale * Ring::to_words(words, vector));
+      write(words + kQueryScale, operands.scale * Ring::to_words(words, vector));
     }
   }
 
@@ -211,7 +245,8 @@ struct Attention {
                                              float* partials) const {
     constexpr int kKeyPanels = smaller(kBlock / kPanelOutputs, kStripPanels);
     constexpr int kKeyStrip = kKeyPanels * kPanelOutputs;
-    const std::uint8_t* block = cache.block(kv_head, start);
+    const std::uint8_t* block =
+        ((is_sinks(start) ? 0 : start) + kBlock <= shared ? trunk : cache).block(kv_head, start);
     const Rows seen = slots_seen(tile, start);
     // A single token reads the cache once, from memory. It fetches a strip ahead: the keys, their scales, the
     // values, and on into the head's next block.
@@ -219,7 +254,7 @@ struct Attention {
         rows.count() == 1 && seen.end > kKeyStrip ? kKeyPanels * kLayout.key_panel_bytes() : 0;
 
     for (int slot = seen.begin / kKeyStrip * kKeyStrip; slot < seen.end; slot += kKeyStrip) {
-      multiply_panels<Ring::kKeyFormat, kKeyPanels, kMaxRows>(
+      multiply_panels<kLayout.key_format(), kKeyPanels, kMaxRows>(
           {.rows = packed,
            .row_bytes = kQueryBytes,
            .panels = block + (slot / kPanelOutputs * kLayout.key_panel_bytes()),
@@ -240,6 +275,7 @@ struct Attention {
     for (int row = 0; row < tile.count(); ++row) {
       float* partial = partials + (row * kPartial);
       partial[kTotal] = weigh(covered, space.scores + (row * kBlock), partial[kPeak],
+                              floats(block + kLayout.scales_offset()) + kBlock,
                               space.weights + (row * kBlock * sizeof(float)));
     }
 
@@ -255,12 +291,12 @@ struct Attention {
                     .line_bytes = kLayout.value_line_bytes(),
                     .lookahead = values_lookahead(ahead, seen)};
     for (int strip = 0; strip < kLayout.value_panels() / kStripPanels; ++strip) {
-      multiply_panels<Ring::kValueFormat, kStripPanels, kMaxRows>(values, tile.count());
+      multiply_panels<kLayout.value_format(), kStripPanels, kMaxRows>(values, tile.count());
       values.panels += kStripPanels * kLineBytes;
       values.sums += kStripOutputs;
     }
     if constexpr (constexpr int kLeft = kLayout.value_panels() % kStripPanels; kLeft != 0) {
-      multiply_panels<Ring::kValueFormat, kLeft, kMaxRows>(values, tile.count());
+      multiply_panels<kLayout.value_format(), kLeft, kMaxRows>(values, tile.count());
     }
   }
 
@@ -273,17 +309,26 @@ struct Attention {
     return {near, seen.end == kBlock && ahead > 0 ? near + kOtherHeads : 0, kValueBytes - near, once};
   }
 
+  /// To the sinks, no query seems to stand later than at the end of the context.
+  [[nodiscard]] TENON_INLINE Pairs pairs_of(int kv_head, int query, std::int64_t start) const {
+    const int row = row_of(query);
+    const std::int64_t at = kShape.causal || tokens == nullptr ? position + row : tokens[row].position;
+    if (!is_sinks(start)) return {row, head_of(kv_head, query), at, start};
+    return {row, head_of(kv_head, query), smaller<std::int64_t>(at, kShape.window + kLayout.sinks - 1), 0};
+  }
+
   /// Scales, transforms and masks one query's products in place. Returns the largest.
   TENON_INLINE float finish_scores(int kv_head, int query, std::int64_t start, Rows covered,
                                    float query_scale, const float* key_scales, float* scores) const {
     const Rows seen = slots_seen({query, query + 1}, start);
     const bool masked = seen.begin > covered.begin || seen.end < covered.end;
+    const Pairs pairs = pairs_of(kv_head, query, start);
     Floats peak = kLowest;
     for (int slot = covered.begin; slot < covered.end; slot += kLanes) {
       const Lanes i{slot};
       Floats score = load(scores, i) * query_scale;
-      if constexpr (kLayout.narrow) score = score * load(key_scales, i);
-      score = expression(score, Pairs{head_of(kv_head, query), position + row_of(query), start + slot});
+      if constexpr (kLayout.narrow()) score = score * load(key_scales, i);
+      score = expression(score, Pairs{pairs.row, pairs.head, pairs.query_position, pairs.first_key + slot});
       if (masked) {
         const auto index = hn::Iota(Tag<std::int32_t>(), slot);
         const auto inside = hn::And(hn::Ge(index, *Ints(seen.begin)), hn::Lt(index, *Ints(seen.end)));
@@ -296,11 +341,15 @@ struct Attention {
   }
 
   /// Writes exp(score - peak) as input for the product with the values. Returns their sum.
-  static TENON_INLINE float weigh(Rows covered, const float* scores, float peak, std::uint8_t* weights) {
+  static TENON_INLINE float weigh(Rows covered, const float* scores, float peak, const float* value_scales,
+                                  std::uint8_t* weights) {
     Floats total = 0;
     for (int slot = covered.begin; slot < covered.end; slot += kLanes) {
       const Floats weight = decay(load(scores, Lanes{slot}) - peak);
-      ValueProduct::put(weights, slot, weight);
+      // The scale of a slot that was never written could be anything.
+      ValueProduct::put(
+          weights, slot,
+          kLayout.bits == 8 ? where(weight, weight * load(value_scales, Lanes{slot}), 0) : weight);
       total = total + weight;
     }
     return Sum::across(total);
@@ -308,8 +357,8 @@ struct Attention {
 
   /// exp of a number that is not positive. The fast form's error is far below that of a narrow value.
   static TENON_INLINE Floats decay(Floats x) {
-    return kLayout.narrow && HWY_TARGET > HWY_AVX3 ? Floats(hn::FastExpMinusOrZero(Tag<float>(), *x))
-                                                   : exp(x);
+    return kLayout.narrow() && HWY_TARGET > HWY_AVX3 ? Floats(hn::FastExpMinusOrZero(Tag<float>(), *x))
+                                                     : exp(x);
   }
 
   static void clear(float* merged) {
@@ -334,42 +383,12 @@ struct Attention {
   }
 
   void finish(int kv_head, int query, const float* merged) const {
-    float* to =
-        out + (((static_cast<std::ptrdiff_t>(row_of(query)) * kShape.heads) + head_of(kv_head, query)) *
-               kLayout.value_width);
+    float* to = operands.out +
+                (((static_cast<std::ptrdiff_t>(row_of(query)) * kShape.heads) + head_of(kv_head, query)) *
+                 kLayout.value_width);
     const float inverse = 1 / merged[kTotal];
     for_lanes<kLayout.value_width>([&](auto i) { store(to, i, load(merged, i) * inverse); });
   }
 };
-
-/// What an attention reads and writes besides its cache.
-struct AttentionOperands {
-  const float* queries;
-  int query_stride;
-  float* out;
-  float scale;
-  int key_count = 0;
-  std::uint8_t* shared = nullptr;
-};
-
-// A cache of up to this many tokens usually stays in the processor's caches from step to step.
-inline constexpr int kCachedPositions = 512;
-
-/// `expression(scores, pairs)` gives new scores.
-template <AttentionShape kShape, Cache kLayout, class Expression = PlainScores>
-void attention(const Pass& pass, Rows rows, KvCache<kLayout> cache, const AttentionOperands& operands,
-               const Expression& expression = {}) {
-  const Attention<kShape, kLayout, Expression> work{operands.queries,
-                                                    operands.query_stride,
-                                                    cache,
-                                                    operands.key_count,
-                                                    operands.scale,
-                                                    operands.out,
-                                                    expression,
-                                                    pass.position,
-                                                    rows,
-                                                    pass.outgrows_caches && pass.position > kCachedPositions};
-  work.run(pass, operands.shared);
-}
 
 }  // namespace tenon::rt::inline HWY_NAMESPACE

@@ -7,16 +7,17 @@
 #include "runtime/image.h"
 #include "runtime/layout.h"
 #include "runtime/pass.h"
+#include "runtime/state_layout.h"
 #include "runtime/tenon.h"
 
 namespace tenon::rt::inline HWY_NAMESPACE {
 
-/// The part of a step that one pass takes.
+/// The part of a step that one pass takes. The wanted rows of all sequences come last, so that kernels can
+/// drop the others.
 struct Chunk {
   Rows rows;
   Rows wanted;
-  std::size_t fed;       ///< Rows that earlier chunks took.
-  std::size_t returned;  ///< Rows that they gave.
+  std::size_t returned;  ///< Rows that earlier chunks gave.
 };
 
 /// Keeps the first fault that a check finds. Once there is one, nothing is read, run or changed.
@@ -27,22 +28,31 @@ class Call {
 
   /// Checks the whole image and starts an empty sequence.
   tenon_status init() {
+    require_whole_memory();
     if (ok()) require(checksum_matches(instance_->weights), TENON_DAMAGED_IMAGE);
-    if (ok()) header() = {.identity = identity(), .position = 0, .encoded = 0, .lengths = {}};
+    if (ok()) become({}, nullptr, 0);
     return status_;
   }
 
-  /// Goes back to position 0, keeping what was encoded.
-  tenon_status reset() {
-    require_initialised();
-    if (ok()) header().position = 0;
-    return status_;
+  /// Goes back to `position`, keeping what was encoded.
+  tenon_status rewind(std::int64_t position) {
+    require_initialised(state());
+    if (ok() && position != 0) {
+      require(position >= state()->earliest && position <= state()->position, TENON_CANNOT_REWIND);
+    }
+    if (!ok()) return status_;
+    StateHeader& header = *state();
+    ++header.revision;
+    header.position = position;
+    if (position == 0) header.earliest = header.shared = 0;
+    if (position == 0 && header.encoded == 0) header.trunk = nullptr;
+    return TENON_OK;
   }
 
   /// Tokens fed so far, or -1.
   std::int64_t position() {
-    require_initialised();
-    return ok() ? header().position : -1;
+    require_initialised(state());
+    return ok() ? state()->position : -1;
   }
 
   void require(bool condition, tenon_status otherwise) {
@@ -63,43 +73,51 @@ class Call {
     }
   }
 
-  void require_encoded() {
-    require_initialised();
-    if (ok()) require(header().encoded != 0, TENON_NOT_ENCODED);
-  }
-
-  /// A `context` of 0 has no end.
-  void require_room(std::int32_t count, std::int32_t wanted, std::int32_t context) {
-    require_initialised();
+  /// Returns the tokens, and the wanted ones, of all feeds together.
+  tenon_feed require_feeds(const tenon_feed* feeds, std::int32_t count, Stream stream, bool needs_encoding) {
+    require_pointer(feeds);
     require(count > 0, TENON_TOO_SHORT);
-    require(wanted >= 0 && wanted <= count, TENON_BAD_COUNT);
-    if (ok() && context != 0) require(header().position + count <= context, TENON_CONTEXT_FULL);
+    tenon_feed total{};
+    for (const tenon_feed* feed = feeds; ok() && feed < feeds + count; ++feed) {
+      const auto* header = static_cast<const StateHeader*>(feed->state);
+      require_usable(header);
+      if (!ok()) break;
+      require(!needs_encoding || header->encoded != 0, TENON_NOT_ENCODED);
+      require(feed->count > 0, TENON_TOO_SHORT);
+      require(feed->wanted >= 0 && feed->wanted <= feed->count, TENON_BAD_COUNT);
+      require(stream.context == 0 || header->position + feed->count <= stream.context, TENON_CONTEXT_FULL);
+      require(feed->count <= INT32_MAX - total.count, TENON_TOO_LONG);
+      for (const tenon_feed* other = feeds; other < feeds + count; ++other) {
+        require(other == feed || other->state != header, TENON_REPEATED_STATE);
+        require(header->trunk == nullptr || other->state != header->trunk, TENON_STALE_BRANCH);
+      }
+      if (ok()) total = {nullptr, total.count + feed->count, total.wanted + feed->wanted};
+    }
+    return total;
   }
 
   /// Runs `forward(pass)` over whole inputs. A decoder then starts from position 0.
   template <class Forward>
   tenon_status encode(const Forward& forward) {
-    require_initialised();
+    require_whole_memory();
+    require_initialised(state());
     if (!ok()) return status_;
-    header().position = 0;
-    header().encoded = 1;
-    forward(pass());
+    become({.position = 0, .earliest = 0, .encoded = 1, .lengths = {}, .reserved = 0}, nullptr, 0);
+    forward(pass(nullptr));
     return TENON_OK;
   }
 
-  /// Runs `forward(pass, chunk)` on `count` tokens, of which the last `wanted` have outputs.
-  template <int kChunk, class Forward>
-  tenon_status step(std::int32_t count, std::int32_t wanted, const Forward& forward) {
+  /// Runs `forward(pass, chunk)` on the `count` tokens of `feeds`.
+  template <class Forward>
+  tenon_status step(const tenon_feed* feeds, std::int32_t count, Stream stream, const Forward& forward) {
     if (!ok()) return status_;
-    const int unwanted = count - wanted;
-    for (int fed = 0; fed < count;) {
-      const int rows = smaller(kChunk, count - fed);
-      forward(pass(), Chunk{.rows = {0, rows},
-                            .wanted = {smaller(larger(unwanted - fed, 0), rows), rows},
-                            .fed = static_cast<std::size_t>(fed),
-                            .returned = static_cast<std::size_t>(larger(fed - unwanted, 0))});
-      header().position += rows;
-      fed += rows;
+    auto* tokens = reinterpret_cast<Token*>(thread_scratch() - token_table_bytes(stream.chunk));
+    std::size_t returned = 0;
+    for (Cursor next{feeds}; next.source < count;) {
+      const int rows = smaller(stream.chunk, count - next.source);
+      const int unwanted = list_tokens(tokens, rows, next, stream);
+      forward(pass(tokens), Chunk{{0, rows}, {unwanted, rows}, returned});
+      returned += rows - unwanted;
     }
     return TENON_OK;
   }
@@ -107,44 +125,102 @@ class Call {
   [[nodiscard]] bool ok() const { return status_ == TENON_OK; }
   [[nodiscard]] tenon_status status() const { return status_; }
 
+ protected:
+  [[nodiscard]] const tenon_instance& instance() const { return *instance_; }
+  [[nodiscard]] StateHeader* state() const {
+    return instance_ == nullptr ? nullptr : static_cast<StateHeader*>(instance_->state);
+  }
+
+  void require_whole_memory() {
+    if (ok()) require(instance_->state_bytes >= needs_.state_bytes, TENON_SHORT_MEMORY);
+  }
+
+  void require_initialised(const StateHeader* header) {
+    if (ok()) status_ = check_area(header);
+    if (ok()) require(header->identity == identity(), TENON_NOT_INITIALISED);
+  }
+
+  void require_usable(const StateHeader* header) {
+    require_initialised(header);
+    if (!ok() || header->trunk == nullptr) return;
+    require(header->trunk->revision == header->trunk_revision, TENON_STALE_BRANCH);
+  }
+
+  /// The revision goes on from whatever was there, so that no old branch takes the state for its trunk.
+  void become(Progress progress, StateHeader* trunk, std::int64_t shared) const {
+    const auto revision = read<std::uint64_t>(reinterpret_cast<std::uint8_t*>(&state()->revision));
+    *state() = {progress, identity(), revision + 1, shared, trunk == nullptr ? 0 : trunk->revision, trunk};
+  }
+
  private:
   static constexpr std::size_t kLargestCacheBytes = std::size_t{64} << 20;
 
-  [[nodiscard]] StateHeader& header() const { return *static_cast<StateHeader*>(instance_->state); }
+  /// A token of the feeds.
+  struct Cursor {
+    const tenon_feed* feed;
+    std::int32_t taken = 0;
+    std::int32_t source = 0;
+
+    [[nodiscard]] bool wanted() const { return taken >= feed->count - feed->wanted; }
+    void advance() {
+      ++source;
+      if (++taken == feed->count) *this = {feed + 1, 0, source};
+    }
+  };
+
+  /// Takes `rows` tokens from `next` on. Returns how many of them are not wanted.
+  static int list_tokens(Token* tokens, int rows, Cursor& next, Stream stream) {
+    int unwanted = 0;
+    for (Cursor at = next; at.source < next.source + rows; at.advance()) unwanted += at.wanted() ? 0 : 1;
+    Token* others = tokens;
+    Token* wanted = tokens + unwanted;
+    for (int left = rows; left > 0; --left, next.advance()) {
+      auto* header = static_cast<StateHeader*>(next.feed->state);
+      const bool newest = left == 1 || next.taken + 1 == next.feed->count;
+      *(next.wanted() ? wanted++ : others++) = {header->position++, header, next.source, newest};
+      header->earliest = stream.earliest(*header);
+      ++header->revision;
+    }
+    return unwanted;
+  }
+
   [[nodiscard]] std::uint64_t identity() const { return needs_.layout + needs_.state_bytes; }
   [[nodiscard]] int threads() const {
     return instance_->threads.parallel_for == nullptr ? 1 : larger<int>(instance_->threads.count, 1);
   }
+  [[nodiscard]] std::uint8_t* thread_scratch() const {
+    return static_cast<std::uint8_t*>(instance_->scratch) +
+           (needs_.scratch_bytes - needs_.thread_scratch_bytes);
+  }
 
-  void require_initialised() {
-    if (ok()) require(header().identity == identity(), TENON_NOT_INITIALISED);
+  static tenon_status check_area(const void* area) {
+    if (area == nullptr) return TENON_NULL_POINTER;
+    return reinterpret_cast<std::uintptr_t>(area) % TENON_ALIGNMENT == 0 ? TENON_OK : TENON_MISALIGNED;
   }
 
   [[nodiscard]] tenon_status check_memory() const {
     if (instance_ == nullptr) return TENON_NULL_POINTER;
     const void* const areas[] = {instance_->weights, instance_->state, instance_->scratch};
     for (const void* area : areas) {
-      if (area == nullptr) return TENON_NULL_POINTER;
-      if (reinterpret_cast<std::uintptr_t>(area) % TENON_ALIGNMENT != 0) return TENON_MISALIGNED;
+      if (const tenon_status status = check_area(area); status != TENON_OK) return status;
     }
-    if (instance_->state_bytes < needs_.state_bytes ||
+    if (instance_->state_bytes < needs_.branch_bytes ||
         instance_->scratch_bytes < tenon_scratch_bytes(needs_, threads())) {
       return TENON_SHORT_MEMORY;
     }
     return check_image_header(instance_->weights, instance_->weights_bytes, needs_);
   }
 
-  [[nodiscard]] Pass pass() const {
-    auto* scratch = static_cast<std::uint8_t*>(instance_->scratch);
+  [[nodiscard]] Pass pass(const Token* tokens) const {
     return {.weights = static_cast<const std::uint8_t*>(instance_->weights),
             .state = static_cast<std::uint8_t*>(instance_->state),
-            .scratch = scratch,
-            .thread_scratch = scratch + (needs_.scratch_bytes - needs_.thread_scratch_bytes),
+            .scratch = static_cast<std::uint8_t*>(instance_->scratch),
+            .thread_scratch = thread_scratch(),
             .thread_scratch_bytes = needs_.thread_scratch_bytes,
             .threads = {instance_->threads.parallel_for, instance_->threads.pool, threads()},
             .observer = instance_->observer,
             .outgrows_caches = needs_.weights_bytes > kLargestCacheBytes,
-            .position = header().position};
+            .tokens = tokens};
   }
 
   const tenon_instance* instance_;

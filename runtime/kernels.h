@@ -1,7 +1,7 @@
 // All that generated source calls.
 #pragma once
 
-#include "runtime/attention.h"
+#include "runtime/attend.h"
 #include "runtime/call.h"
 #include "runtime/greedy.h"
 #include "runtime/kv_cache.h"
@@ -10,4 +10,5 @@
 #include "runtime/pass.h"
 #include "runtime/sequence.h"
 #include "runtime/simd.h"
+#include "runtime/transfer.h"
 #include "runtime/vector_math.h"

@@ -57,6 +57,8 @@ enum class Format : std::uint8_t {
   kInt16,     // Keys only.
   kInt8,
   kInt4,
+  kByteKeys,    // Widened to int16,
+  kByteValues,  // and these to f32.
 };
 
 constexpr bool is_quantised(Format format) { return format == Format::kInt8 || format == Format::kInt4; }
@@ -64,7 +66,9 @@ constexpr bool is_quantised(Format format) { return format == Format::kInt8 || f
 constexpr int inputs_per_word(Format format) {
   switch (format) {
     case Format::kF32: return 1;
-    case Format::kInt8: return 4;
+    case Format::kInt8:
+    case Format::kByteKeys:
+    case Format::kByteValues: return 4;
     case Format::kInt4: return 8;
     default: return 2;
   }
@@ -156,17 +160,30 @@ struct Matrix {
 ///
 /// A block is laid out so that matrix tiles serve attention too: its keys are the outputs of one matrix, and
 /// the inputs of another that holds its values. Narrow keys are int16 with a scale each, which neither
-/// overflows nor loses the small differences between large scores; narrow values are bf16.
+/// overflows nor loses the small differences between large scores; narrow values are bf16. At 8 bits, both
+/// are bytes with a scale for each token.
 struct Cache {
-  bool narrow;
+  int bits;  ///< 32, 16 or 8.
   int heads;
   int key_width;
   int value_width;
   int block_slots;  ///< A multiple of 16, and of 64 if it is larger.
   int blocks;
+  int sinks = 0;  ///< The first tokens, which one more block keeps when the ring has moved on.
 
+  [[nodiscard]] constexpr bool narrow() const { return bits < 32; }
+  [[nodiscard]] constexpr Format key_format() const {
+    return bits == 8 ? Format::kByteKeys : narrow() ? Format::kInt16 : Format::kF32;
+  }
+  [[nodiscard]] constexpr Format value_format() const {
+    return bits == 8 ? Format::kByteValues : narrow() ? Format::kBf16 : Format::kF32;
+  }
+  [[nodiscard]] constexpr int element_bytes() const { return bits / 8; }
+  /// Of each token: none, the key's, or the key's and the value's.
+  [[nodiscard]] constexpr int scales() const { return per_word() / 2; }
   [[nodiscard]] constexpr int slots() const { return block_slots * blocks; }
-  [[nodiscard]] constexpr int per_word() const { return narrow ? 2 : 1; }
+  [[nodiscard]] constexpr int all_blocks() const { return blocks + (sinks > 0 ? 1 : 0); }
+  [[nodiscard]] constexpr int per_word() const { return inputs_per_word(key_format()); }
   [[nodiscard]] constexpr int key_lines() const { return divide_up(key_width, per_word()); }
   [[nodiscard]] constexpr int value_panels() const { return divide_up(value_width, kPanelOutputs); }
 
@@ -177,11 +194,17 @@ struct Cache {
     return block_slots / kPanelOutputs * key_panel_bytes();
   }
   [[nodiscard]] constexpr std::size_t values_offset() const {
-    return scales_offset() + (narrow ? block_slots * sizeof(float) : 0);
+    return scales_offset() + (sizeof(float) * scales() * block_slots);
   }
   /// Lines of values have no padding. Tiles read on into the next line and ignore those sums.
   [[nodiscard]] constexpr std::size_t value_line_bytes() const {
     return static_cast<std::size_t>(value_width) * kWordBytes;
+  }
+  [[nodiscard]] constexpr std::size_t key_offset(int slot) const {
+    return (slot / kPanelOutputs * key_panel_bytes()) + (slot % kPanelOutputs * sizeof(float));
+  }
+  [[nodiscard]] constexpr std::size_t value_offset(int slot) const {
+    return values_offset() + (slot / per_word() * value_line_bytes()) + (slot % per_word() * element_bytes());
   }
   [[nodiscard]] constexpr std::size_t block_bytes() const {
     return whole_lines(values_offset() + (block_slots / per_word() * value_line_bytes()));
@@ -189,12 +212,12 @@ struct Cache {
   [[nodiscard]] constexpr std::size_t block_offset(int head, int block) const {
     return ((static_cast<std::size_t>(block) * heads) + head) * block_bytes();
   }
-  [[nodiscard]] constexpr std::size_t bytes() const { return block_offset(0, blocks) + kLineBytes; }
+  [[nodiscard]] constexpr std::size_t bytes() const { return block_offset(0, all_blocks()) + kLineBytes; }
 
   /// Floats in one query's softmax over some keys: the weighted values, then a line for its peak and total.
   [[nodiscard]] constexpr int partial_floats() const { return (value_panels() + 1) * kPanelOutputs; }
   [[nodiscard]] constexpr std::size_t query_bytes() const {
-    return whole_lines((key_lines() * kWordBytes) + sizeof(float));
+    return whole_lines((key_lines() * per_word() * larger(element_bytes(), 2)) + sizeof(float));
   }
   /// Bytes that each thread needs to attend with `queries` queries at a time.
   [[nodiscard]] constexpr std::size_t thread_bytes(int queries) const {
@@ -204,21 +227,19 @@ struct Cache {
   }
   /// Bytes in which threads share the blocks of a single token. An unaligned window touches one block more.
   [[nodiscard]] constexpr std::size_t shared_bytes(int query_heads) const {
-    return static_cast<std::size_t>(query_heads) * (blocks + 1) * partial_floats() * sizeof(float);
+    return static_cast<std::size_t>(query_heads) * (all_blocks() + 1) * partial_floats() * sizeof(float);
   }
 };
 
 // Up to this position an angle is a plain product of floats, as in other frameworks.
 inline constexpr int kPlainAnglePositions = 32'768;
 
-inline constexpr int kMaxTokenAxes = 10;
+// They fit the smallest block.
+inline constexpr int kMaxSinks = kPanelOutputs;
 
-/// The first line of the state.
-struct alignas(kLineBytes) StateHeader {
-  std::uint64_t identity;
-  std::int64_t position;  ///< Tokens fed so far.
-  std::int32_t encoded;
-  std::int32_t lengths[kMaxTokenAxes];  ///< Of the token axes that were encoded.
-};
+/// How many windows fit a sequence whose padding is `spare` rows longer than one window.
+constexpr std::int32_t unfolded_length(std::int32_t length, std::int32_t spare, std::int32_t stride) {
+  return length <= 0 || length > INT32_MAX / 2 || length + spare < 0 ? 0 : ((length + spare) / stride) + 1;
+}
 
 }  // namespace tenon::layout

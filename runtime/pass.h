@@ -7,6 +7,7 @@
 
 #include "runtime/layout.h"
 #include "runtime/simd.h"
+#include "runtime/state_layout.h"
 #include "runtime/tenon.h"
 
 namespace tenon::rt::inline HWY_NAMESPACE {
@@ -18,6 +19,12 @@ struct Rows {
   [[nodiscard]] int count() const { return end - begin; }
 };
 
+/// Tokens [begin, end) of a sequence.
+struct Positions {
+  std::int64_t begin;
+  std::int64_t end;
+};
+
 struct Pass {
   const std::uint8_t* weights;
   std::uint8_t* state;
@@ -26,11 +33,21 @@ struct Pass {
   std::size_t thread_scratch_bytes;
   tenon_threads threads;
   tenon_observer observer;
-  bool outgrows_caches;   ///< Whether a pass reads more weights than a processor's caches hold.
-  std::int64_t position;  ///< Of row 0.
+  bool outgrows_caches;  ///< Whether a pass reads more weights than a processor's caches hold.
+  const Token* tokens;   ///< A step's rows. Without them, the rows are one whole sequence.
 
+  [[nodiscard]] std::int64_t position(int row) const {
+    return tokens == nullptr ? row : tokens[row].position;
+  }
   [[nodiscard]] StateHeader& header() const { return *reinterpret_cast<StateHeader*>(state); }
 };
+
+TENON_INLINE std::uint8_t* bytes_at(StateHeader* state) { return reinterpret_cast<std::uint8_t*>(state); }
+
+/// The state that holds what was encoded for a token's sequence.
+TENON_INLINE std::uint8_t* encoded_bytes(const Token& token) {
+  return bytes_at(token.state->trunk != nullptr ? token.state->trunk : token.state);
+}
 
 TENON_INLINE float* floats(std::uint8_t* bytes) { return reinterpret_cast<float*>(bytes); }
 TENON_INLINE const float* floats(const std::uint8_t* bytes) { return reinterpret_cast<const float*>(bytes); }
@@ -89,24 +106,37 @@ void for_rows(const Pass& pass, Rows rows, const Body& body) {
   });
 }
 
-/// `position` modulo a ring's size, which is below 2^31, without a library call on 32-bit targets.
-template <int kSlots>
-int slot_of(std::int64_t position) {
-  if constexpr (sizeof(std::size_t) == sizeof(position)) {
-    return static_cast<int>(static_cast<std::size_t>(position) % kSlots);
-  } else {
-    std::uint32_t slot = static_cast<std::uint32_t>(position >> 32) % kSlots;
-    if (position >> 32 == 0) return static_cast<int>(static_cast<std::uint32_t>(position) % kSlots);
-    for (int bit = 31; bit >= 0; --bit) slot = ((2 * slot) + ((position >> bit) & 1)) % kSlots;
-    return static_cast<int>(slot);
+inline int slot_of_late(std::int64_t position, std::uint32_t slots) {
+  std::uint32_t slot = static_cast<std::uint32_t>(position >> 32) % slots;
+  for (int bit = 31; bit >= 0; --bit) {
+    slot = ((2 * slot) + ((static_cast<std::uint32_t>(position) >> bit) & 1)) % slots;
   }
+  return static_cast<int>(slot);
 }
 
+/// `position` modulo a ring's size, without a library call on 32-bit targets.
+TENON_INLINE int slot_of(std::int64_t position, int slots) {
+  const auto low = static_cast<std::size_t>(position);
+  if (static_cast<std::int64_t>(low) == position || (slots & (slots - 1)) == 0) {
+    return static_cast<int>(low % static_cast<std::size_t>(slots));
+  }
+  return slot_of_late(position, slots);
+}
+
+/// Reports each sequence's rows in turn.
 inline void report(const Pass& pass, const char* name, int index, Rows rows, int width, int stride,
                    const float* first_row) {
-  if (pass.observer.report == nullptr || rows.count() == 0) return;
-  const tenon_tap tap{name, index, pass.position + rows.begin, rows.count(), width, stride, first_row};
-  pass.observer.report(pass.observer.listener, &tap);
+  const auto state_of = [&](int row) {
+    return pass.tokens == nullptr ? &pass.header() : pass.tokens[row].state;
+  };
+  for (Rows run{rows.begin, rows.begin}; run.end < rows.end && pass.observer.report != nullptr;) {
+    run.begin = run.end;
+    while (run.end < rows.end && state_of(run.end) == state_of(run.begin)) ++run.end;
+    const float* values = first_row + (static_cast<std::ptrdiff_t>(run.begin - rows.begin) * stride);
+    const tenon_tap tap{name,   index,  pass.position(run.begin), run.count(), width,
+                        stride, values, state_of(run.begin)};
+    pass.observer.report(pass.observer.listener, &tap);
+  }
 }
 
 inline void report_done(const Pass& pass, int kernel) {

@@ -107,6 +107,24 @@ struct Product<Format::kInt16> {
   }
 };
 
+/// Each byte becomes the high half of an int16: first the even ones, then the odd ones.
+template <>
+struct Product<Format::kByteKeys> : Product<Format::kInt16> {
+  static constexpr int kSteps = 2;
+  static TENON_INLINE Words weights(Words word, int step) {
+    return (step == 0 ? Words(hn::ShiftLeft<8>(*word)) : word) & 0xff00ff00U;
+  }
+};
+
+template <>
+struct Product<Format::kByteValues> : Product<Format::kF32> {
+  static constexpr int kSteps = 4;
+  static TENON_INLINE Words weights(Words word, int step) {
+    const Ints high = Words(hn::ShiftLeftSame(*word, 24 - (8 * step))).as<std::int32_t>();
+    return Floats(hn::ConvertTo(Tag<float>(), hn::ShiftRight<24>(*high))).as<std::uint32_t>();
+  }
+};
+
 #if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL && HWY_TARGET <= HWY_SSSE3
 /// Without a four-way product, pairs of bytes are multiplied into 16 bits, which whole unsigned weights would
 /// saturate. Magnitudes of at most 127 do not, so the weights become signed and take the input's signs.

@@ -1,4 +1,4 @@
-// Reading neighbouring tokens, from a whole sequence or from a ring of recent rows.
+// Reading other rows than one's own: neighbours, from a whole sequence or a ring, and what was encoded.
 #pragma once
 
 #include <cstdint>
@@ -12,16 +12,45 @@ TENON_INLINE void copy_row(float* to, const float* from) {
   __builtin_memcpy(to, from, kWidth * sizeof(float));
 }
 
-/// The last `kSlots` rows of a stream. Position p lies in slot p % kSlots.
+/// A step's input, by the rows of a pass.
+template <class Element, int kWidth = 0>
+struct Fed {
+  const Element* elements;
+  const Token* tokens;
+
+  /// An id, or a pointer to `kWidth` floats.
+  TENON_INLINE auto operator[](int row) const {
+    if constexpr (kWidth == 0) {
+      return elements[tokens[row].source];
+    } else {
+      return elements + (static_cast<std::ptrdiff_t>(tokens[row].source) * kWidth);
+    }
+  }
+};
+
+/// A row that encoding left in each sequence's state.
+struct EncodedRow {
+  std::size_t offset;
+  [[nodiscard]] const float* of(const Token& token) const { return floats(encoded_bytes(token) + offset); }
+};
+
+/// The last `kSlots` rows of each sequence. Position p lies in slot p % kSlots.
 template <int kWidth, int kSlots>
 struct History {
-  float* values;
+  struct Ring {
+    float* values;
+    float* operator[](std::int64_t position) const { return values + (slot_of(position, kSlots) * kWidth); }
+  };
 
-  float* operator[](std::int64_t position) const { return values + (slot_of<kSlots>(position) * kWidth); }
+  std::size_t offset;
+
+  [[nodiscard]] Ring of(const Token& token) const { return {floats(bytes_at(token.state) + offset)}; }
+
+  void store(const Token& token, const float* row) const { copy_row<kWidth>(of(token)[token.position], row); }
 
   /// Straight-line attention reads every slot, and gives the empty ones no weight: they must be finite.
-  void clear_at_start(const Pass& pass) const {
-    if (pass.position == 0) __builtin_memset(values, 0, sizeof(float) * kWidth * kSlots);
+  void clear_at_start(const Token& token) const {
+    if (token.position == 0) __builtin_memset(of(token).values, 0, sizeof(float) * kWidth * kSlots);
   }
 };
 
@@ -36,11 +65,6 @@ void unfold(float* to, const Sequence& sequence, Index first, Index length) {
       __builtin_memset(to, 0, kWidth * sizeof(float));
     }
   }
-}
-
-/// How many windows fit a sequence whose padding is `spare` rows longer than one window.
-constexpr std::int32_t unfolded_length(std::int32_t length, std::int32_t spare, std::int32_t stride) {
-  return length <= 0 || length > INT32_MAX / 2 || length + spare < 0 ? 0 : ((length + spare) / stride) + 1;
 }
 
 }  // namespace tenon::rt::inline HWY_NAMESPACE

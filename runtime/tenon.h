@@ -27,7 +27,14 @@ typedef enum tenon_status {
   TENON_TOO_SHORT,
   TENON_TOO_LONG,
   TENON_CONTEXT_FULL,
-  TENON_NOT_FINITE
+  TENON_NOT_FINITE,
+  TENON_CANNOT_REWIND,
+  TENON_REPEATED_STATE,
+  TENON_STALE_BRANCH,
+  TENON_NOT_A_STATE,
+  TENON_STATE_VERSION,
+  TENON_OTHER_STATE,
+  TENON_DAMAGED_STATE
 } tenon_status;
 
 static inline const char* tenon_status_text(tenon_status status) {
@@ -35,7 +42,7 @@ static inline const char* tenon_status_text(tenon_status status) {
     case TENON_OK: return "ok";
     case TENON_NULL_POINTER: return "a pointer is null";
     case TENON_MISALIGNED: return "weights, state or scratch are not aligned to 64 bytes";
-    case TENON_SHORT_MEMORY: return "state or scratch is smaller than the model needs";
+    case TENON_SHORT_MEMORY: return "a piece of memory is smaller than the model needs";
     case TENON_NOT_AN_IMAGE: return "the weights are not a Tenon image";
     case TENON_IMAGE_VERSION: return "the weight image has a format version that this code does not know";
     case TENON_OTHER_MODEL: return "the weight image was packed for another model or precision";
@@ -49,6 +56,14 @@ static inline const char* tenon_status_text(tenon_status status) {
     case TENON_TOO_LONG: return "an input is too long";
     case TENON_CONTEXT_FULL: return "context full: the input is too long for the room that is left";
     case TENON_NOT_FINITE: return "the logits are not finite";
+    case TENON_CANNOT_REWIND:
+      return "that position lies ahead, or a ring has overwritten what comes before it";
+    case TENON_REPEATED_STATE: return "one state is named twice in a call";
+    case TENON_STALE_BRANCH: return "the state that this one branched from has changed, or is being fed";
+    case TENON_NOT_A_STATE: return "the bytes are not a saved state";
+    case TENON_STATE_VERSION: return "the saved state has a format version that this code does not know";
+    case TENON_OTHER_STATE: return "the state was saved with other weights or another kind of cache";
+    case TENON_DAMAGED_STATE: return "the saved state is cut short or damaged";
   }
   return "unknown status";
 }
@@ -80,6 +95,7 @@ typedef struct tenon_tap {
   int32_t width;
   int32_t stride; /* Floats from one row to the next. */
   const float* values;
+  const void* state; /* Tells the sequences of a batch apart. */
 } tenon_tap;
 
 /* Hears from a model that was generated with taps, or for profiling. All zero means that nobody listens. */
@@ -102,6 +118,13 @@ typedef struct tenon_instance {
   tenon_observer observer;
 } tenon_instance;
 
+/* One sequence's part of a batch. */
+typedef struct tenon_feed {
+  void* state;
+  int32_t count;  /* Tokens to feed. */
+  int32_t wanted; /* Of the last of them, how many have outputs. */
+} tenon_feed;
+
 /* A model's exact needs. */
 typedef struct tenon_needs {
   uint64_t layout; /* Identifies the images that fit. */
@@ -109,6 +132,7 @@ typedef struct tenon_needs {
   size_t state_bytes;
   size_t scratch_bytes;        /* For one thread. */
   size_t thread_scratch_bytes; /* More for each further thread. */
+  size_t branch_bytes;         /* Of a state that is only ever a branch. */
 } tenon_needs;
 
 static inline size_t tenon_scratch_bytes(tenon_needs needs, int32_t threads) {

@@ -56,7 +56,7 @@ codegen::Scenario scenario_for(const codegen::Plan& plan, const ExplainFlags& ow
 
 std::vector<codegen::HeatMaps> heat_maps(const Model& model, const ModelFlags& flags,
                                          const codegen::Arrays& inputs) {
-  const codegen::Graph graph = model.reference(flags.options);
+  const codegen::Graph graph = codegen::reference_graph(model.graph, flags.options);
   const std::vector<std::string> words = model.words();
   const auto labels = [&](codegen::Axis tokens, std::int64_t count) {
     const auto ids = std::ranges::find_if(graph.nodes, [&](const codegen::Node& node) {

@@ -115,7 +115,7 @@ double relative_error(const std::string& name, const std::vector<double>& actual
 bool verify(const ModelFlags& flags, const VerifyFlags& own) {
   const Model model = load_model(flags);
   Session session(model, flags);
-  const codegen::Graph reference = model.reference(flags.options);
+  const codegen::Graph reference = codegen::reference_graph(model.graph, flags.options);
   const std::vector<std::string> names = in_order(reference);
 
   Arrays inputs = sample_inputs(session.plan(), own.tokens);

@@ -9,15 +9,6 @@
 #include "codegen/error.h"
 
 namespace tenon::codegen {
-namespace {
-
-std::string pointers(const Api& api, const std::vector<int>& ports) {
-  std::string text;
-  for (const int port : ports) text += fmt::format(", {}* {}", api.element_type(port), api.names.value(port));
-  return text;
-}
-
-}  // namespace
 
 Api::Api(const Plan& for_plan, std::string model)
     : plan(for_plan), name(std::move(model)), names(plan), interface(interface_of(plan)) {
@@ -39,24 +30,6 @@ std::string Api::macro(std::string_view suffix) const {
 std::string_view Api::element_type(int port) const {
   const Op op = plan.graph[port].op;
   return op == Op::kTokens ? "const int32_t" : op == Op::kInput ? "const float" : "float";
-}
-
-std::string Api::whole_signature() const {
-  std::string lengths;
-  for (const Axis& tokens : interface.whole.axes) lengths += ", int32_t " + length(tokens);
-  return fmt::format("tenon_status {}(const tenon_instance* instance{}{}{})", function(whole_verb()),
-                     pointers(*this, interface.whole.inputs), lengths,
-                     pointers(*this, interface.whole.outputs));
-}
-
-std::string Api::step_signature() const {
-  return fmt::format("tenon_status {}(const tenon_instance* instance{}, int32_t count, int32_t wanted{})",
-                     function("step"), pointers(*this, interface.step.inputs),
-                     pointers(*this, interface.step.outputs));
-}
-
-std::string Api::greedy_signature() const {
-  return fmt::format("tenon_status {}(const float* logits, int32_t* token)", function("greedy"));
 }
 
 }  // namespace tenon::codegen

@@ -23,10 +23,6 @@ struct Api {
   /// "const int32_t", "const float" or "float".
   [[nodiscard]] std::string_view element_type(int port) const;
 
-  [[nodiscard]] std::string whole_signature() const;
-  [[nodiscard]] std::string step_signature() const;
-  [[nodiscard]] std::string greedy_signature() const;
-
   const Plan& plan;
   std::string name;
   Names names;

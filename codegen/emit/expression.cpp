@@ -82,8 +82,8 @@ Expression position(const Node& node, const std::string& row) {
     case Fn::kKey: return {"pairs.key()", true};
     case Fn::kDistance: return {"pairs.distance()", true};
     default:
-      if (node.attributes.count == 0) return {fmt::format("to_float(pass.position + {})", row)};
-      return {fmt::format("to_float(slot_of<{}>(pass.position + {}))", node.attributes.count, row)};
+      if (node.attributes.count == 0) return {fmt::format("to_float(pass.position({}))", row)};
+      return {fmt::format("to_float(slot_of(pass.position({}), {}))", row, node.attributes.count)};
   }
 }
 
@@ -167,7 +167,11 @@ Expression ExpressionWriter::compute(int node, const Element& at) {
     case Op::kGather: return gather(computed, at);
     case Op::kAngle: {
       const Expression frequency = read(computed.inputs[0], at);
-      return {fmt::format("angle(pass.position + {}, {})", at.row, frequency.text), frequency.is_vector};
+      std::string place = fmt::format("pass.position({})", at.row);
+      if (computed.attributes.count > 0) {
+        place = fmt::format("smaller<int64_t>({}, {})", place, computed.attributes.count - 1);
+      }
+      return {fmt::format("angle({}, {})", place, frequency.text), frequency.is_vector};
     }
     case Op::kMap: {
       std::vector<Expression> operands;

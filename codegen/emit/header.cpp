@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/emit/api.h"
+#include "codegen/emit/functions.h"
 #include "codegen/emit/writer.h"
 
 namespace tenon::codegen {
@@ -17,11 +18,17 @@ void emit_constants(const Api& api, Writer& out) {
   out.line("#define {} {}u /* for one thread */", api.macro("scratch_bytes"), needs.scratch_bytes);
   out.line("#define {} {}u /* more for each further thread */", api.macro("thread_scratch_bytes"),
            needs.thread_scratch_bytes);
+  if (api.interface.has_step) {
+    out.line("#define {} {}u /* of a state that is only ever a branch */", api.macro("branch_bytes"),
+             needs.branch_bytes);
+  }
   out.gap();
   if (api.interface.has_step) {
     out.line("#define {} {} /* tokens that can be fed; 0 for no limit */", api.macro("context"),
              plan.context);
     out.line("#define {} {} /* tokens that one pass takes */", api.macro("chunk"), plan.chunk);
+    out.line("#define {} {} /* tokens that can always be taken back; 0 for all */", api.macro("rewind"),
+             plan.state.stream.rewind);
   }
   for (const TokenAxis& axis : plan.axes.all) {
     if (axis.axis != plan.graph.streamed) {
@@ -45,41 +52,11 @@ void emit_constants(const Api& api, Writer& out) {
 }
 
 void emit_functions(const Api& api, Writer& out) {
-  out.line("tenon_needs {}(void);", api.function("needs"));
-  out.gap();
-  out.line("/* Checks the memory and the whole image, and prepares the state. Call it first. */");
-  out.line("tenon_status {}(const tenon_instance* instance);", api.function("init"));
-  for (const TokenAxis& axis : api.plan.axes.all) {
-    if (axis.source == kNone) continue;
+  for (const Function& function : functions_of(api)) {
     out.gap();
-    out.line("/* The rows on the axis {} that come from an input of the given length. */",
-             api.names.axis(axis.axis));
-    out.line("int32_t {}(int32_t {});", api.function(api.length(axis.axis)),
-             api.length(api.plan.axes.all[axis.source].axis));
+    if (!function.comment.empty()) out.line("/* {} */", function.comment);
+    out.line("{};", function.signature(api));
   }
-  if (api.interface.has_whole) {
-    out.gap();
-    out.line("/* Takes whole inputs{}. */",
-             api.interface.has_step ? ", keeps what steps need of them, and goes back to position 0"
-                                    : " and gives whole outputs");
-    out.line("{};", api.whole_signature());
-  }
-  if (!api.interface.has_step) return;
-  out.gap();
-  out.line(
-      "/* Feeds `count` tokens, a prompt or a single one, and gives outputs for the last `wanted` of them. "
-      "*/");
-  out.line("{};", api.step_signature());
-  out.gap();
-  out.line("/* Goes back to position 0. */");
-  out.line("tenon_status {}(const tenon_instance* instance);", api.function("reset"));
-  out.gap();
-  out.line("/* Tokens fed so far, or -1 for an instance that is not ready. */");
-  out.line("int64_t {}(const tenon_instance* instance);", api.function("position"));
-  if (!api.interface.generates) return;
-  out.gap();
-  out.line("/* Picks the likeliest token that is not suppressed, from one row of logits. */");
-  out.line("{};", api.greedy_signature());
 }
 
 /// Wraps a C function in one that takes ranges, whose types and sizes give the lengths.

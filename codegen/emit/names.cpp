@@ -24,11 +24,12 @@ constexpr std::string_view kReserved =
 
 // What generated functions call or declare themselves.
 constexpr std::string_view kInUse =
-    " abs angle attention call chunk copy_row cos count embed encode erf exp floats floor for_lanes for_rows "
+    " abs all_feeds angle attention call chunk copy_row cos count embed encode erf exp feed_count feeds "
+    "floats floor for_lanes for_rows "
     "i instance iota layer less"
     " less_equal load log look_up matmul max min outputs own pack pairs pass reduce_each reduce_lanes report "
     "report_done row row_at rows rt"
-    " score sin slot_of sqrt step store tanh to_float token unfold wanted where ";
+    " score sin slot_of smaller sqrt step store tanh to_float token transfer unfold wanted where ";
 
 bool is_listed(std::string_view list, const std::string& name) {
   return list.find(' ' + name + ' ') != std::string_view::npos;

@@ -191,20 +191,23 @@ class RowWriter {
   void emit_embed(int root) {
     const int index = graph_[root].inputs[1];
     const std::string id = graph_[index].op == Op::kTokens ? names_.value(index) + "[row]"
-                                                           : "static_cast<int32_t>(pass.position + row)";
+                                                           : "static_cast<int32_t>(pass.position(row))";
     out_.line("embed({}, {}, {});", target(root), symbols_.matrix(root), id);
   }
 
   void emit_cache(int root) {
     const Node& node = graph_[root];
-    out_.line("{}.store(pass.position + row, {}, {}, row + 1 == {}.end);", symbols_.value(root),
-              pointer(node.inputs[0]), pointer(node.inputs[1]), symbols_.rows(node.shape.tokens));
+    if (plan_.rates.rate[root] == Rate::kToken) {
+      return out_.line("{}.store(pass.tokens[row], {}, {});", symbols_.value(root), pointer(node.inputs[0]),
+                       pointer(node.inputs[1]));
+    }
+    out_.line("{}.store(row, {}, {}, row + 1 == {}.end);", symbols_.value(root), pointer(node.inputs[0]),
+              pointer(node.inputs[1]), symbols_.rows(node.shape.tokens));
   }
 
   void emit_history(int root) {
-    const int input = graph_[root].inputs[0];
-    out_.line("copy_row<{}>({}[pass.position + row], {});", graph_[input].shape.width(), symbols_.value(root),
-              pointer(input));
+    if (plan_.straight_line) out_.line("{}.clear_at_start(pass.tokens[row]);", symbols_.value(root));
+    out_.line("{}.store(pass.tokens[row], {});", symbols_.value(root), pointer(graph_[root].inputs[0]));
   }
 
   void emit_unfold(int root) {
@@ -213,7 +216,7 @@ class RowWriter {
     const int taps = node.shape.features[0].extent;
     const std::string call = fmt::format("unfold<{}, {}>({}", taps, node.shape.width() / taps, target(root));
     if (graph_[input].op == Op::kHistory) {
-      return out_.line("{}, {}, pass.position + row - {}, pass.position + row + 1);", call,
+      return out_.line("{}, {}.of(pass.tokens[row]), pass.position(row) - {}, pass.position(row) + 1);", call,
                        symbols_.value(input), node.attributes.before);
     }
     out_.line("{}, Buffer<{}, const float>{{{}}}, row * {} - {}, {}.end);", call,
@@ -239,11 +242,6 @@ class RowWriter {
 
 void emit_rows(const Plan& plan, const Names& names, Symbols& symbols, const Kernel& kernel, Writer& out) {
   const auto is_thread_local = [&](int root) { return plan.memory.places.at(root).area == Area::kThread; };
-  for (const int root : kernel.roots) {
-    if (plan.straight_line && plan.graph[root].op == Op::kHistory) {
-      out.line("{}.clear_at_start(pass);", symbols.value(root));
-    }
-  }
   const std::string rows = symbols.rows(kernel.tokens);
   const std::string_view row = kernel.tokens.extent == 0 ? "int" : "int row";
   // Threads would cost a tiny model more than all of its work.

@@ -15,8 +15,8 @@ using Kind = Kernel::Kind;
 
 class StageWriter {
  public:
-  StageWriter(const Plan& plan, const Names& names, Writer& out)
-      : plan_(plan), graph_(plan.graph), names_(names), symbols_(plan, names), out_(out) {}
+  StageWriter(const Plan& plan, const Names& names, Rate rate, Writer& out)
+      : plan_(plan), graph_(plan.graph), names_(names), symbols_(plan, names, rate), out_(out) {}
 
   void emit(std::span<const Kernel> kernels) {
     while (!kernels.empty()) {
@@ -109,10 +109,12 @@ class StageWriter {
                                        pointer_to(plan_, symbols_, queries, "0"), row_stride(queries),
                                        symbols_.row_of(root, "0"), float_literal(node.attributes.value));
     if (!node.attributes.causal) {
-      operands += fmt::format(", .key_count = {}.end", symbols_.rows(graph_[cache].shape.tokens));
+      operands += fmt::format(", .key_axis = {}", plan_.axes.place_of(graph_[cache].shape.tokens));
     }
+    if (node.attributes.count > 0)
+      operands += ", .sink_queries = " + pointer_to(plan_, symbols_, node.inputs[3], "0");
     if (plan_.memory.shared.contains(root)) {
-      operands += ", .shared = " + Symbols::address(plan_.memory.shared.at(root));
+      operands += ", .partials = " + Symbols::address(plan_.memory.shared.at(root));
     }
 
     code.line("attention<AttentionShape{{.heads = {}, .causal = {}, .window = {}, .task_queries = {}}}>(",
@@ -123,18 +125,13 @@ class StageWriter {
     if (graph_[node.inputs[2]].op == Op::kScore) return code.line("{});", arguments);
     code.line("{},", arguments);
     const std::vector<int> region = plan_.fusion.region(graph_, node.inputs[2]);
-    const auto uses = [&](auto test) {
-      return std::ranges::any_of(region, [&](int id) { return test(graph_[id]); });
-    };
-    const bool uses_score = uses([](const Node& part) { return part.op == Op::kScore; });
-    const bool uses_pairs = uses([](const Node& part) {
-      return part.op == Op::kPosition || (part.op == Op::kBroadcast && part.attributes.kept != 0);
-    });
-    const auto expression = code.block(fmt::format("[&](Floats{}, const Pairs&{}) -> Floats {{",
-                                                   uses_score ? " score" : "", uses_pairs ? " pairs" : ""),
-                                       "});");
+    const bool uses_score = std::ranges::any_of(region, [&](int id) { return graph_[id].op == Op::kScore; });
+    const auto expression =
+        code.block(fmt::format("[&](Floats{}, [[maybe_unused]] const Pairs& pairs) -> Floats {{",
+                               uses_score ? " score" : ""),
+                   "});");
     code.line("return {};", ExpressionWriter(plan_, names_, symbols_, code)
-                                .read(node.inputs[2], {.indices = {Index::variable("pairs.head")}})
+                                .read(node.inputs[2], {"pairs.row", {Index::variable("pairs.head")}})
                                 .text);
   }
 
@@ -163,7 +160,7 @@ class StageWriter {
 
 void emit_stage(const Plan& plan, const Names& names, Rate rate, Writer& out) {
   const auto kernels = std::ranges::equal_range(plan.kernels, rate, {}, &Kernel::rate);
-  StageWriter(plan, names, out).emit({kernels.begin(), kernels.end()});
+  StageWriter(plan, names, rate, out).emit({kernels.begin(), kernels.end()});
 }
 
 std::string summarise(const Plan& plan, const Names& names, const Kernel& kernel) {

@@ -12,7 +12,24 @@ std::string_view spelling(layout::Format format) {
   return kNames[static_cast<int>(format)];
 }
 
+std::string offset_of(const Place& place) {
+  return place.stride == 0 ? std::to_string(place.offset)
+                           : fmt::format("{} + layer * {}", place.offset, place.stride);
+}
+
 }  // namespace
+
+std::string initialiser_of(const layout::Cache& cache) {
+  return fmt::format(
+      "{{.bits = {}, .heads = {}, .key_width = {}, .value_width = {}, .block_slots = {}, .blocks = {}{}}}",
+      cache.bits, cache.heads, cache.key_width, cache.value_width, cache.block_slots, cache.blocks,
+      cache.sinks > 0 ? fmt::format(", .sinks = {}", cache.sinks) : "");
+}
+
+bool Symbols::is_per_sequence(int node) const {
+  return stage_ == Rate::kToken && plan_.fusion.role[node] == Role::kRoot &&
+         plan_.memory.places.at(node).area == Area::kState;
+}
 
 bool Symbols::is_new(const std::string& name) {
   if (std::ranges::any_of(scopes_,
@@ -47,20 +64,18 @@ void Symbols::declare_stored(int node, const std::string& name) {
                       name, address(place), to_string(shape));
     case Op::kHistory: {
       const int slots = shape.features[0].extent;
-      return due.line("const History<{}, {}> {}{{floats({})}};  // {}", shape.width() / slots, slots, name,
-                      address(place), to_string(shape));
+      return due.line("const History<{}, {}> {}{{{}}};  // {}", shape.width() / slots, slots, name,
+                      offset_of(place), to_string(shape));
     }
-    case Op::kCache: {
-      const layout::Cache& cache = plan_.tiles.caches.at(node);
-      due.line(
-          "constexpr Cache {}_layout{{.narrow = {}, .heads = {}, .key_width = {}, .value_width = {}, "
-          ".block_slots = {}, .blocks = {}}};",
-          name, cache.narrow, cache.heads, cache.key_width, cache.value_width, cache.block_slots,
-          cache.blocks);
-      return due.line("const KvCache<{0}_layout> {0}{{{1}}};  // {2}", name, address(place),
-                      to_string(shape));
-    }
+    case Op::kCache:
+      due.line("constexpr Cache {}_layout{};", name, initialiser_of(plan_.tiles.caches.at(node)));
+      return due.line("const KvCache{3}<{0}_layout> {0}{{{1}}};  // {2}", name,
+                      is_per_sequence(node) ? offset_of(place) : address(place), to_string(shape),
+                      is_per_sequence(node) ? "s" : "");
     default:
+      if (is_per_sequence(node)) {
+        return due.line("const EncodedRow {}{{{}}};  // {}", name, offset_of(place), to_string(shape));
+      }
       return due.line("const Buffer<{}> {}{{floats({})}};  // {}", shape.width(), name, address(place),
                       to_string(shape));
   }
@@ -80,7 +95,10 @@ const std::string& Symbols::matrix(int node) {
 std::string Symbols::row_of(int node, const std::string& row) {
   const std::string& name = value(node);
   if (plan_.rates.is_constant(node)) return name;
-  if (plan_.graph[node].op == Op::kHistory) return name + ".values";
+  if (is_per_sequence(node)) {
+    return fmt::format("{}.of(pass.tokens[{}]){}", name, row,
+                       plan_.graph[node].op == Op::kHistory ? ".values" : "");
+  }
   if (is_scalar(node)) return "&" + name;
   const Area area =
       plan_.fusion.role[node] == Role::kRoot ? plan_.memory.places.at(node).area : Area::kCaller;

@@ -12,10 +12,14 @@
 
 namespace tenon::codegen {
 
+/// "{.bits = 16, .heads = 3, ...}".
+std::string initialiser_of(const layout::Cache& cache);
+
 /// Declares each buffer and weight of one generated function just before the kernel that first uses it.
 class Symbols {
  public:
-  Symbols(const Plan& plan, const Names& names) : plan_(plan), names_(names), scopes_(1) {}
+  Symbols(const Plan& plan, const Names& names, Rate stage)
+      : plan_(plan), names_(names), stage_(stage), scopes_(1) {}
 
   /// The name of a stored value or a constant, which is now due to be declared.
   const std::string& value(int node);
@@ -38,11 +42,14 @@ class Symbols {
  private:
   enum class Group : std::uint8_t { kRows, kWeights, kValues };
 
+  /// Whether each row finds the value in its own sequence's state.
+  [[nodiscard]] bool is_per_sequence(int node) const;
   bool is_new(const std::string& name);
   void declare_stored(int node, const std::string& name);
 
   const Plan& plan_;
   const Names& names_;
+  Rate stage_;
   std::vector<std::set<std::string>> scopes_;
   // Sorted, since the order of first use hangs on how the generator's own compiler orders arguments.
   std::map<std::pair<Group, std::string>, Writer> due_;

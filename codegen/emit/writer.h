@@ -42,7 +42,6 @@ class Writer {
   /// An empty line, unless one is there already or a block has just begun.
   void gap();
   void append(const Writer& other);
-  [[nodiscard]] bool empty() const { return lines_.empty(); }
   [[nodiscard]] std::string text() const;
 
  private:

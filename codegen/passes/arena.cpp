@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "codegen/interface.h"
+
 namespace tenon::codegen {
 namespace {
 
@@ -36,8 +38,12 @@ class MemoryPlanner {
       if (place.area == Area::kThread) {
         place.offset = append(row_bytes[use.first_kernel], whole_lines(place.bytes));
       }
-      if (place.area == Area::kState) place_in_state(value, place);
     }
+    place_in_state(Rate::kToken);
+    memory_.branch_bytes = memory_.state_bytes;
+    place_in_state(Rate::kEncode);
+    // Without an `encode` of its own, a decoder prepares that part again at each reset.
+    if (interface_of(plan_).prepares) memory_.branch_bytes = memory_.state_bytes;
     for (int index = 0; index < static_cast<int>(plan_.kernels.size()); ++index) {
       memory_.thread_bytes =
           std::max({memory_.thread_bytes, row_bytes[index], whole_lines(working_bytes(index))});
@@ -51,6 +57,7 @@ class MemoryPlanner {
     }
     // C has no empty arrays.
     memory_.arena_bytes = std::max<std::size_t>(pack_by_lifetime(scratch), layout::kLineBytes);
+    if (graph_.streams()) memory_.arena_bytes += layout::token_table_bytes(plan_.chunk);
     for (int id = 0; id < graph_.size(); ++id) {
       if (graph_[id].op == Op::kRepeat) memory_.places[id] = memory_.places.at(holder(id));
     }
@@ -116,10 +123,13 @@ class MemoryPlanner {
     return whole_lines(row * plan_.max_rows(node.shape.tokens));
   }
 
-  void place_in_state(int value, Place& place) {
-    const int loop = plan_.rates.runs_in[value];
-    place.stride = loop == kNone ? 0 : place.bytes;
-    place.offset = append(memory_.state_bytes, place.bytes * graph_.passes_of(loop));
+  void place_in_state(Rate rate) {
+    for (auto& [value, place] : memory_.places) {
+      if (place.area != Area::kState || plan_.rates.rate[value] != rate) continue;
+      const int loop = plan_.rates.runs_in[value];
+      place.stride = loop == kNone ? 0 : place.bytes;
+      place.offset = append(memory_.state_bytes, place.bytes * graph_.passes_of(loop));
+    }
   }
 
   /// What each thread of a product or an attention needs for itself.

@@ -123,7 +123,7 @@ Graph expand_tiny_attention(const Graph& graph, int chunk, bool taps) {
     const int queries = node.inputs[0];
     const int window = node.attributes.window > 0 ? node.attributes.window : graph.streamed.extent;
     const Axis slots{"slot", node.attributes.window > 0 ? window + chunk - 1 : window};
-    const bool plain = out[node.inputs[3]].op == Op::kScore &&
+    const bool plain = out[node.inputs[3]].op == Op::kScore && node.attributes.count == 0 &&
                        out[queries].shape.width() == out[node.inputs[1]].shape.width();
     if (!plain || slots.extent * std::max(out[queries].shape.width(), node.shape.width()) > kTinyElements) {
       return out.add(std::move(node));

@@ -53,11 +53,13 @@ Graph introduce_state(const Graph& graph, int chunk) {
     const bool streamed = graph.streams() && node.shape.tokens == graph.streamed;
     if (node.op == Op::kAttention) {
       // The mask decides the size of the ring, so only attentions with the same mask share one.
-      const int cache = out.add({.op = Op::kCache,
-                                 .shape = out[node.inputs[1]].shape,
-                                 .inputs = {node.inputs[1], node.inputs[2]},
-                                 .attributes = {.window = node.attributes.window}});
-      node.inputs = {node.inputs[0], cache, node.inputs[3]};
+      const int cache =
+          out.add({.op = Op::kCache,
+                   .shape = out[node.inputs[1]].shape,
+                   .inputs = {node.inputs[1], node.inputs[2]},
+                   .attributes = {.window = node.attributes.window, .count = node.attributes.count}});
+      node.inputs[1] = cache;
+      node.inputs.erase(node.inputs.begin() + 2);
     } else if (node.op == Op::kUnfold && streamed) {
       Shape ring = node.shape;
       ring.tokens = {};
@@ -66,7 +68,8 @@ Graph introduce_state(const Graph& graph, int chunk) {
                                 .shape = ring,
                                 .inputs = node.inputs,
                                 .attributes = {.window = node.shape.features[0].extent}});
-    } else if (node.op == Op::kInput && graph.streams() && !streamed) {
+    } else if (node.op == Op::kInput && graph.streams()) {
+      // Steps outlive an encoded input, and take their own rows in another order than the caller's.
       const Shape shape = node.shape;
       return out.add({.op = Op::kMap, .shape = shape, .inputs = {out.add(std::move(node))}});
     }

@@ -10,6 +10,7 @@
 #include "codegen/error.h"
 #include "codegen/passes/rates.h"
 #include "codegen/scalar.h"
+#include "codegen/token_axes.h"
 
 namespace tenon::codegen {
 namespace {
@@ -42,13 +43,15 @@ void require_taps_add_little(const Graph& graph) {
 }  // namespace
 
 Graph set_context(const Graph& graph, int tokens) {
-  if (!graph.streams()) {
+  const std::vector<TokenAxis> axes = find_token_axes(graph).all;
+  if (!graph.streams() && axes.size() != 1) {
     throw Error(
-        "--context applies to decoders, and this model is an encoder\n  change the bound of its token axis "
+        "--context needs a decoder, or an encoder with one token axis\n  change the declaration's bounds "
         "instead");
   }
+  const Axis bounded_axis = graph.streams() ? graph.streamed : axes[0].axis;
   Graph bounded = rewrite(graph, [&](Graph& out, Node node, int) {
-    if (node.shape.tokens == graph.streamed) node.shape.tokens.extent = tokens;
+    if (node.shape.tokens == bounded_axis) node.shape.tokens.extent = tokens;
     if (node.op == Op::kGather && out[node.inputs[1]].op == Op::kPosition && !is_pairwise(node.shape)) {
       const int rows = out[node.inputs[0]].shape.features[0].extent;
       if (node.shape.tokens.extent > rows) {
@@ -60,7 +63,7 @@ Graph set_context(const Graph& graph, int tokens) {
     }
     return out.add(std::move(node));
   });
-  bounded.streamed.extent = tokens;
+  if (graph.streams()) bounded.streamed.extent = tokens;
   return bounded;
 }
 
@@ -89,8 +92,9 @@ Graph number_taps(Graph graph) {
 }
 
 Graph detach_taps(const Graph& graph, bool keep) {
-  if (keep) require_taps_add_little(canonicalise(graph));
-  return rewrite(keep ? number_taps(canonicalise(graph)) : graph, [&](Graph& out, Node node, int) {
+  const Graph numbered = keep ? number_taps(canonicalise(graph)) : graph;
+  if (keep) require_taps_add_little(numbered);
+  return rewrite(numbered, [&](Graph& out, Node node, int) {
     if (node.op != Op::kTap) return out.add(std::move(node));
     const int tapped = node.inputs[0];
     if (keep && is_pairwise(node.shape)) {

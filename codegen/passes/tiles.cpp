@@ -17,7 +17,17 @@ constexpr int kTaskQueries = 8 * layout::kTileRows;
 // With fewer blocks, a second round of merging costs more than an idle thread.
 constexpr int kBlocksWorthSharing = 3;
 
-layout::Cache size_cache(const Plan& plan, const Node& cache) {
+int bits_of(const Plan& plan, int cache) {
+  // An encoder's own keys never reach the state, so bytes would gain nothing there.
+  const bool read_by_steps = std::ranges::any_of(plan.graph.nodes, [&](const Node& node) {
+    return node.op == Op::kAttention && node.inputs[1] == cache && node.shape.tokens == plan.graph.streamed;
+  });
+  if (plan.int8_cache && read_by_steps) return 8;
+  return plan.precision == Precision::exact ? 32 : 16;
+}
+
+layout::Cache size_cache(const Plan& plan, int id) {
+  const Node& cache = plan.graph[id];
   const Shape& keys = cache.shape;
   int slots = keys.tokens.extent;
   if (keys.tokens == plan.graph.streamed && cache.attributes.window > 0) {
@@ -27,12 +37,13 @@ layout::Cache size_cache(const Plan& plan, const Node& cache) {
   }
   const int block_slots =
       slots <= layout::kStripOutputs ? layout::round_up(slots, layout::kPanelOutputs) : kBlockSlots;
-  return {.narrow = plan.precision != Precision::exact,
+  return {.bits = bits_of(plan, id),
           .heads = keys.features[0].extent,
           .key_width = keys.last_extent(),
           .value_width = plan.graph[cache.inputs[1]].shape.last_extent(),
           .block_slots = block_slots,
-          .blocks = layout::divide_up(slots, block_slots)};
+          .blocks = layout::divide_up(slots, block_slots),
+          .sinks = cache.attributes.count};
 }
 
 }  // namespace
@@ -60,7 +71,7 @@ Tiles choose_tiles(const Plan& plan) {
   Tiles tiles;
   for (int id = 0; id < plan.graph.size(); ++id) {
     const Node& node = plan.graph[id];
-    if (node.op == Op::kCache) tiles.caches[id] = size_cache(plan, node);
+    if (node.op == Op::kCache) tiles.caches[id] = size_cache(plan, id);
     if (node.op != Op::kAttention) continue;
     const layout::Cache& cache = tiles.caches.at(node.inputs[1]);
     const int group = node.shape.features[0].extent / cache.heads;

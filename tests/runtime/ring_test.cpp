@@ -6,6 +6,7 @@
 #include "banded_exact.h"
 #include "banded_int4.h"
 #include "codegen/interpreter.h"
+#include "runtime/state_layout.h"
 #include "tests/runtime/banded.h"
 #include "tests/runtime/machine.h"
 #include "tests/support/support.h"
