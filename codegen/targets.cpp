@@ -7,25 +7,50 @@
 
 #include "codegen/error.h"
 
+#if HWY_ARCH_ARM_A64 && HWY_OS_LINUX
+#include <sys/auxv.h>
+#endif
+
 namespace tenon::codegen {
 namespace {
 
-Target target(std::string name, bool runs_here, std::string_view highway_name,
-              std::vector<std::string> flags) {
+using Flags = std::vector<std::string>;
+
+bool has(std::int64_t highway_levels) { return (hwy::SupportedTargets() & highway_levels) != 0; }
+
+bool has_arm_dot_product() {
+#if HWY_ARCH_ARM_A64 && HWY_OS_LINUX
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return has(HWY_NEON_BF16);
+#endif
+}
+
+/// runtime/simd.h does not compile unless the flags give the `expected` Highway target.
+Target target(std::string name, bool runs_here, std::string_view expected, Flags flags,
+              std::string compiler = "") {
   // Contraction would let the two compilers, and a loop and its tail, round differently.
   flags.insert(flags.end(), {"-O2", "-ffp-contract=off", "-fno-math-errno", "-fno-exceptions", "-fno-rtti"});
-  if (!highway_name.empty()) flags.push_back(fmt::format("-DTENON_EXPECTED_TARGET={}", highway_name));
-  return {std::move(name), std::move(flags), runs_here};
+  if (!expected.empty()) flags.push_back(fmt::format("-DTENON_EXPECTED_TARGET={}", expected));
+  return {std::move(name), std::move(flags), runs_here, std::move(compiler)};
+}
+
+Target aarch64(std::string name, bool runs_here, std::string_view expected, Flags flags) {
+  return target(std::move(name), runs_here, expected, std::move(flags), "aarch64-linux-gnu-g++");
+}
+
+/// With a section for each function, the linker drops the parts of the interface that a program does not
+/// call.
+Target cortex_m(const std::string& core, Flags flags) {
+  flags.insert(flags.begin(), {"-mcpu=" + core, "-mthumb", "-mfloat-abi=hard"});
+  flags.insert(flags.end(), {"-ffunction-sections", "-fdata-sections"});
+  return target(core, false, "", std::move(flags), "arm-none-eabi-g++");
 }
 
 }  // namespace
 
 std::vector<Target> all_targets() {
-#if HWY_ARCH_X86_64
-  const auto has = [](std::int64_t levels) { return (hwy::SupportedTargets() & levels) != 0; };
-#endif
   return {
-#if HWY_ARCH_X86_64
       target("avx3_zen4", has(HWY_AVX3_ZEN4), "HWY_AVX3_ZEN4",
              {"-march=icelake-server", "-mavx512bf16", "-mprefer-vector-width=512", "-DHWY_WANT_AVX3_ZEN4"}),
       target("avx3_dl", has(HWY_AVX3_DL), "HWY_AVX3_DL",
@@ -34,9 +59,19 @@ std::vector<Target> all_targets() {
              {"-march=skylake-avx512", "-maes", "-mprefer-vector-width=512"}),
       target("avx2", has(HWY_AVX2), "HWY_AVX2", {"-march=haswell", "-maes"}),
       target("sse4", has(HWY_SSE4), "HWY_SSE4", {"-march=westmere", "-maes"}),
-#endif
+      // Tiles use 128 bits of a scalable vector, so NEON comes before SVE2.
+      aarch64("neon_dot", has_arm_dot_product(), "HWY_NEON_WITHOUT_AES",
+              {"-march=armv8.2-a+dotprod", "-DTENON_EXPECT_DOT_PRODUCT"}),
+      aarch64("neon", has(HWY_NEON_WITHOUT_AES), "HWY_NEON_WITHOUT_AES", {"-march=armv8-a"}),
+      aarch64("sve2", has(HWY_SVE2), "HWY_SVE2", {"-march=armv8.5-a+sve2"}),
       target("portable", true, "", {}),
       target("scalar", true, "HWY_SCALAR", {"-DHWY_COMPILE_ONLY_SCALAR"}),
+      // Highway refuses this one to g++.
+      target("emu128", true, "HWY_EMU128", {"-DHWY_COMPILE_ONLY_EMU128"}, "clang++"),
+      target("wasm32", false, "HWY_WASM", {"-msimd128"}, "clang++ --target=wasm32-wasi"),
+      cortex_m("cortex-m55", {"-DTENON_EXPECT_HELIUM"}),
+      cortex_m("cortex-m7", {"-mfpu=fpv5-sp-d16", "-DTENON_EXPECT_DSP"}),
+      cortex_m("cortex-m4", {"-mfpu=fpv4-sp-d16", "-DTENON_EXPECT_DSP"}),
   };
 }
 

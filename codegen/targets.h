@@ -12,9 +12,10 @@ struct Target {
   std::string name;
   std::vector<std::string> flags;  ///< With others, Highway may silently fall to a lower level.
   bool runs_here = false;
+  std::string compiler;  ///< A command that usually builds for it on an x86 host. Empty for the host's own.
 };
 
-/// Best first.
+/// The same list on every host. Within an architecture, the best comes first.
 std::vector<Target> all_targets();
 
 /// "native" is the best that this processor runs.

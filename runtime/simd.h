@@ -15,6 +15,11 @@
 static_assert(HWY_STATIC_TARGET == TENON_EXPECTED_TARGET,
               "the compiler's flags give another Highway target than was asked for");
 #endif
+#if (defined(TENON_EXPECT_DOT_PRODUCT) && !defined(__ARM_FEATURE_DOTPROD)) || \
+    (defined(TENON_EXPECT_DSP) && !defined(__ARM_FEATURE_DSP)) ||             \
+    (defined(TENON_EXPECT_HELIUM) && __ARM_FEATURE_MVE + 0 != 3)
+#error "the compiler's flags leave out instructions that the target was chosen for"
+#endif
 
 // Models that were built for different targets must not share code when they are linked together.
 namespace tenon::rt::inline HWY_NAMESPACE {
