@@ -69,7 +69,20 @@ void add_gen(CLI::App& app, ModelFlags& flags) {
   command->add_option("--chunk", flags.options.chunk, "The most tokens in one pass; fewer need less scratch")
       ->check(CLI::Range(1, 1 << 16));
   command->add_flag("--taps,!--no-taps", flags.options.taps, "Report taps to the observer");
-  command->add_flag("--no-weights", own->no_weights, "Write only the source and the header");
+  CLI::Option* no_weights =
+      command->add_flag("--no-weights", own->no_weights, "Write only the source and the header");
+  command->add_flag("--link-weights", own->link_weights, "Also write source that links the weights in")
+      ->excludes(no_weights);
+  command
+      ->add_flag("--standalone", own->standalone,
+                 "As --link-weights, and add all that the folder needs to build without Tenon")
+      ->excludes(no_weights);
+  command->add_flag("--no-text", own->no_text, "Do not link in the table that turns ids into text");
+  const CLI::AsSizeValue bytes(/*kb_is_1000=*/false);
+  command->add_option("--ram", own->ram, "Bytes for state, scratch and stack, such as 128K")
+      ->transform(bytes);
+  command->add_option("--flash", own->flash, "Bytes for weights, text and code, such as 1M")
+      ->transform(bytes);
   command->add_flag(
       "--for-build-system", own->for_build_system,
       "Also write NAME.tenon.flags for the compiler and NAME.tenon.d with the files that were read");

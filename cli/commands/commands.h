@@ -1,6 +1,7 @@
 // Each command takes the model's flags and its own, prints its result to stdout, and throws on bad input.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,11 @@ struct GenFlags {
   fs::path folder;
   std::string name;
   bool no_weights = false;
+  bool link_weights = false;
+  bool standalone = false;
+  bool no_text = false;
+  std::optional<std::uint64_t> ram;
+  std::optional<std::uint64_t> flash;
   bool for_build_system = false;
 };
 void gen(const ModelFlags& flags, const GenFlags& own);
