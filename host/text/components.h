@@ -1,0 +1,64 @@
+// The steps that tokenizer.json names. Each reader refuses a type that it does not know.
+#pragma once
+
+#include <functional>
+
+#include "host/text/document.h"
+#include "host/text/pipeline.h"
+
+namespace tenon::host::text {
+
+/// Empty where the text stays as it is.
+using Normalizer = std::function<std::string(std::string_view text)>;
+
+Normalizer read_normalizer(const Setting& setting);
+/// SentencePiece's table of replacements, in base 64.
+Normalizer read_charsmap(const Setting& setting);
+
+struct Word {
+  std::string_view text;  ///< Not empty.
+  bool starts_text = false;
+};
+using WordSink = std::function<void(Word)>;
+using PreTokenizer = std::function<void(Word, const WordSink&)>;
+
+inline void keep_whole(Word word, const WordSink& sink) { sink(word); }
+PreTokenizer read_pre_tokenizer(const Setting& setting);
+
+/// What the Metaspace pre-tokenizer and decoder share.
+struct Metaspace {
+  explicit Metaspace(const Setting& setting);
+
+  std::string mark;
+  enum class Prepend : std::uint8_t { always, first, never } prepend = Prepend::always;
+};
+
+/// The printable character that stands for a byte in a byte-level vocabulary.
+constexpr char32_t byte_level_character(unsigned char byte) {
+  // The 68 bytes that Latin-1 does not print take the code points from U+0100 on, in order.
+  if (byte <= 0x20) return 0x100 + byte;
+  if (byte >= 0x7F && byte <= 0xA0) return 0x121 + (byte - 0x7F);
+  return byte == 0xAD ? 0x143 : byte;
+}
+
+struct Model {
+  /// Appends the ids of one word.
+  std::function<void(std::string_view word, Ids& ids)> encode;
+  std::optional<Id> unknown;
+};
+
+// A model refers to its vocabulary.
+Model read_bpe(const Setting& setting, const Vocabulary& vocabulary, const Table& merges);
+Model read_unigram(const Setting& setting, const Vocabulary& vocabulary, std::vector<double> scores);
+Model read_wordpiece(const Setting& setting, const Vocabulary& vocabulary);
+
+/// From an object of tokens and ids, or a list of tokens and scores.
+Vocabulary read_vocabulary(const Setting& origin, const Table& table);
+/// `origin` is blamed if the token is missing.
+Id require_token(const Vocabulary& vocabulary, std::string_view token, const Setting& origin);
+/// Appends "<0x0A>" and so on for each byte, if the vocabulary has them all.
+bool append_byte_tokens(const Vocabulary& vocabulary, std::string_view bytes, Ids& ids);
+
+Spelling read_decoder(const Setting& setting);
+
+}  // namespace tenon::host::text

@@ -1,0 +1,141 @@
+#include "host/text/components.h"
+#include "host/text/pattern.h"
+#include "host/text/unicode.h"
+
+namespace tenon::host::text {
+namespace {
+
+/// What a ByteLevel step with `use_regex` splits by.
+constexpr std::string_view kByteLevelWords =
+    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+
+/// What becomes of a delimiter.
+enum class Behavior : std::uint8_t { removed, isolated, joins_previous, joins_next, contiguous };
+
+Behavior read_behavior(const Setting& setting) {
+  const std::string name = setting.text();
+  if (name == "Removed") return Behavior::removed;
+  if (name == "Isolated") return Behavior::isolated;
+  if (name == "MergedWithPrevious") return Behavior::joins_previous;
+  if (name == "MergedWithNext") return Behavior::joins_next;
+  if (name == "Contiguous") return Behavior::contiguous;
+  setting.refuse();
+}
+
+bool stay_together(Behavior behavior, bool left_delimits, bool right_delimits) {
+  switch (behavior) {
+    case Behavior::joins_previous: return !left_delimits && right_delimits;
+    case Behavior::joins_next: return left_delimits && !right_delimits;
+    case Behavior::contiguous: return left_delimits == right_delimits;
+    default: return false;
+  }
+}
+
+/// The delimiters are the matches, or with `invert` what lies between them.
+PreTokenizer split(Pattern pattern, Behavior behavior, bool invert = false) {
+  return [pattern = std::move(pattern), behavior, invert](Word word, const WordSink& sink) {
+    Span open;
+    bool open_delimits = false;
+    const auto close = [&] {
+      const bool removed = open_delimits && behavior == Behavior::removed;
+      if (open.begin < open.end && !removed) sink({open.of(word.text), word.starts_text && open.begin == 0});
+      open.begin = open.end;
+    };
+    const auto extend = [&](std::size_t end, bool delimits) {
+      if (!stay_together(behavior, open_delimits, delimits)) close();
+      open.end = end;
+      open_delimits = delimits;
+    };
+    for_each_match(pattern, word.text, [&](Span match) {
+      if (open.end < match.begin) extend(match.begin, invert);
+      extend(match.end, !invert);
+    });
+    if (open.end < word.text.size()) extend(word.text.size(), invert);
+    close();
+  };
+}
+
+void run_steps(std::span<const PreTokenizer> steps, Word word, const WordSink& sink) {
+  if (steps.size() == 1) return steps[0](word, sink);
+  const auto rest = [&](Word part) { run_steps(steps.subspan(1), part, sink); };
+  steps[0](word, std::cref(rest));
+}
+
+PreTokenizer in_sequence(std::vector<PreTokenizer> steps) {
+  if (steps.empty()) return keep_whole;
+  return [steps = std::move(steps)](Word word, const WordSink& sink) { run_steps(steps, word, sink); };
+}
+
+void prefix_space(Word word, const WordSink& sink) {
+  if (word.text.starts_with(' ')) return sink(word);
+  sink({std::string(" ").append(word.text), word.starts_text});
+}
+
+void spell_bytes(Word word, const WordSink& sink) {
+  std::string spelled;
+  for (const unsigned char byte : word.text) append(spelled, byte_level_character(byte));
+  sink({spelled, word.starts_text});
+}
+
+PreTokenizer read_byte_level(const Setting& setting) {
+  std::vector<PreTokenizer> steps;
+  if (setting["add_prefix_space"].flag_or(true)) steps.emplace_back(prefix_space);
+  if (setting["use_regex"].flag_or(true)) {
+    steps.push_back(split(regex_pattern(kByteLevelWords, setting), Behavior::isolated));
+  }
+  steps.emplace_back(spell_bytes);
+  return in_sequence(std::move(steps));
+}
+
+PreTokenizer read_metaspace(const Setting& setting) {
+  const Metaspace rule(setting);
+  PreTokenizer mark_spaces = [rule, space = string_pattern(" ")](Word word, const WordSink& sink) {
+    std::string marked = replace_all(word.text, space, rule.mark);
+    const bool prepends = rule.prepend == Metaspace::Prepend::always ||
+                          (rule.prepend == Metaspace::Prepend::first && word.starts_text);
+    if (prepends && !marked.starts_with(rule.mark)) marked.insert(0, rule.mark);
+    sink({marked, word.starts_text});
+  };
+  if (!setting["split"].flag_or(true)) return mark_spaces;
+  return in_sequence({std::move(mark_spaces), split(string_pattern(rule.mark), Behavior::joins_next)});
+}
+
+PreTokenizer split_at_spaces() { return split(character_pattern(is_space), Behavior::removed); }
+
+}  // namespace
+
+Metaspace::Metaspace(const Setting& setting) : mark(setting["replacement"].text()) {
+  if (mark.empty() || character_at(mark, 0) != mark) setting["replacement"].fail("must be one character");
+  const Setting scheme = setting["prepend_scheme"];
+  const std::string name = scheme.text_or(setting["add_prefix_space"].flag_or(true) ? "always" : "never");
+  if (name != "always" && name != "first" && name != "never") scheme.refuse();
+  prepend = name == "always" ? Prepend::always : name == "first" ? Prepend::first : Prepend::never;
+}
+
+PreTokenizer read_pre_tokenizer(const Setting& setting) {
+  if (!setting.present()) return keep_whole;
+  const std::string type = setting["type"].text();
+  if (type == "ByteLevel") return read_byte_level(setting);
+  if (type == "Metaspace") return read_metaspace(setting);
+  if (type == "WhitespaceSplit") return split_at_spaces();
+  if (type == "BertPreTokenizer") {
+    return in_sequence({split_at_spaces(), split(character_pattern(is_punctuation), Behavior::isolated)});
+  }
+  if (type == "Digits") {
+    const bool individual = setting["individual_digits"].flag_or(false);
+    return split(character_pattern(is_number), individual ? Behavior::isolated : Behavior::contiguous);
+  }
+  if (type == "Split") {
+    return split(read_pattern(setting["pattern"]), read_behavior(setting["behavior"]),
+                 setting["invert"].flag_or(false));
+  }
+  if (type != "Sequence") setting["type"].refuse();
+  // Each step is a level of recursion.
+  constexpr std::size_t kMaxSteps = 32;
+  std::vector<PreTokenizer> steps;
+  for (const Setting& step : setting["pretokenizers"].items()) steps.push_back(read_pre_tokenizer(step));
+  if (steps.size() > kMaxSteps) setting["pretokenizers"].fail("has more than 32 steps");
+  return in_sequence(std::move(steps));
+}
+
+}  // namespace tenon::host::text
