@@ -42,7 +42,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t
     const float* input_layernorm_bias = floats(pass.weights + 67745088 + layer * 104678400);  // [model<4096>]
     const float* input_layernorm_weight = floats(pass.weights + 67728704 + layer * 104678400);  // [model<4096>]
     const Weights<Format::kInt4, 4096, 768> self_attn_matrix{pass.weights + 67761472 + layer * 104678400};
-    const PackedRows<4160> input_layernorm_packed{pass.scratch + 8388608};  // [seq, model<4096>]
+    const PackedRows<4416> input_layernorm_packed{pass.scratch + 8388608};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum = reduce_lanes<Sum, 4096>([&](auto i) { return load(hidden[row], i); });
       const float mean = sum / 4096.0f;
@@ -109,7 +109,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t
 
     // each row -> context_packed
     const Weights<Format::kInt4, 4096, 256> o_proj_matrix{pass.weights + 93779264 + layer * 104678400};
-    const PackedRows<4160> context_packed{pass.scratch + 8388608};  // [seq, inner<4096>]
+    const PackedRows<4416> context_packed{pass.scratch + 8388608};  // [seq, inner<4096>]
     for_rows(pass, rows, [&](int row, uint8_t*) { pack(context_packed[row], context[row], o_proj_matrix); });
 
     // context_packed x o_proj_matrix -> after_o_proj
@@ -125,7 +125,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t
     const float* post_attention_layernorm_bias = floats(pass.weights + 102479168 + layer * 104678400);  // [model<4096>]
     const float* post_attention_layernorm_weight = floats(pass.weights + 102462784 +
         layer * 104678400);  // [model<4096>]
-    const PackedRows<4160> post_attention_layernorm_packed{pass.scratch + 39321600};  // [seq, model<4096>]
+    const PackedRows<4416> post_attention_layernorm_packed{pass.scratch + 39321600};  // [seq, model<4096>]
     for_rows(pass, rows, [&](int row, uint8_t* own) {
       const float sum_3 = reduce_lanes<Sum, 4096>([&](auto i) { return load(after_o_proj[row], i); });
       const float mean_2 = sum_3 / 4096.0f;
@@ -153,7 +153,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t
 
     // each row -> gated_packed
     const Weights<Format::kInt4, 11008, 256> down_proj_matrix{pass.weights + 149097792 + layer * 104678400};
-    const PackedRows<11200> gated_packed{pass.scratch + 39321600};  // [seq, ff<11008>]
+    const PackedRows<11904> gated_packed{pass.scratch + 39321600};  // [seq, ff<11008>]
     for_rows(pass, rows, [&](int row, uint8_t*) { pack(gated_packed[row], gated[row], down_proj_matrix); });
 
     // gated_packed x down_proj_matrix -> hidden

@@ -134,9 +134,14 @@ struct Matrix {
   }
   [[nodiscard]] constexpr std::size_t bytes() const { return panel_offset(panels); }
 
+  /// Where a quantised row's GroupScales end. An int4 row goes on with an int16 sum for each run, in whole words.
+  [[nodiscard]] constexpr std::size_t run_sums_offset() const {
+    return padded_inputs() + (groups() * sizeof(GroupScale));
+  }
   /// Bytes of one packed row of input. bf16 rows have room for floats, for targets without bf16 products.
   [[nodiscard]] constexpr std::size_t row_bytes() const {
-    return whole_lines(is_quantised(format) ? padded_inputs() + (groups() * sizeof(GroupScale))
+    const int run_sums = format == Format::kInt4 ? round_up(padded_inputs() / kRunInputs, 2) : 0;
+    return whole_lines(is_quantised(format) ? run_sums_offset() + (run_sums * sizeof(std::int16_t))
                                             : padded_inputs() * sizeof(float));
   }
 

@@ -44,11 +44,13 @@ struct Multiplication {
   }
 
  private:
-  static constexpr Format kTileFormat = kFormat == Format::kInt4 ? Format::kInt8 : kFormat;
+  static constexpr Format kTileFormat = tile_format(kFormat);
   // With this many rows a thread, reading and unpacking all the weights itself costs a thread about 3%.
   static constexpr int kOwnRows = 128;
   // Larger matrices have so many outputs that where the activations lie no longer matters.
   static constexpr std::size_t kOwnRowsMaxBytes = std::size_t{8} << 20;
+  // A smaller matrix is done before a burst of prefetches would pay.
+  static constexpr std::size_t kSmallBytes = std::size_t{128} << 10;
   // The caller is this far into its share by the time that a worker starts.
   static constexpr std::size_t kHeadStartBytes = std::size_t{32} << 10;
 
@@ -121,40 +123,43 @@ struct Multiplication {
     constexpr int kSteps = Product<kTileFormat>::kSteps;
     constexpr int kInputBytes = is_quantised(kFormat) ? 1 : kSteps * kWordBytes / inputs_per_word(kFormat);
     const std::uint8_t* packed = input + (row * layout.row_bytes());
-    return {.rows = packed + (first_input * kInputBytes),
-            .row_bytes = layout.row_bytes(),
-            .panels = weights + layout.panel_offset(panel) + layout.bytes_before(first_input),
-            .panel_bytes = layout.panel_bytes(),
-            .inputs = inputs,
-            .sums = sums,
-            .sums_stride = kStripOutputs,
-            .resume = first_input > 0,
-            .scales =
-                packed + layout.padded_inputs() + (first_input / layout.group_inputs() * sizeof(GroupScale)),
-            .group_inputs = layout.group_inputs()};
+    return {
+        .rows = packed + (first_input * kInputBytes),
+        .row_bytes = layout.row_bytes(),
+        .panels = weights + layout.panel_offset(panel) + layout.bytes_before(first_input),
+        .panel_bytes = layout.panel_bytes(),
+        .inputs = inputs,
+        .sums = sums,
+        .sums_stride = kStripOutputs,
+        .resume = first_input > 0,
+        .scales =
+            packed + layout.padded_inputs() + (first_input / layout.group_inputs() * sizeof(GroupScale)),
+        .group_inputs = layout.group_inputs(),
+        .run_sums = packed + layout.run_sums_offset() + (first_input / kRunInputs * sizeof(std::int16_t))};
   }
 
+  /// A copy of `operands` would load what was just stored, and so wait for the epilogue's stores too.
   template <Format kRead, int kRows>
-  static void multiply_strip(Operands operands, int row_count, int panels) {
+  static void multiply_strip(const Operands& operands, int row_count, int panels) {
     if (panels == kStripPanels) return multiply_panels<kRead, kStripPanels, kRows>(operands, row_count);
-    for (; panels > 0; --panels, operands.panels += operands.panel_bytes, operands.sums += kPanelOutputs) {
-      multiply_panels<kRead, 1, kRows>(operands, row_count);
-    }
+    for (int panel = 0; panel < panels; ++panel) multiply_panels<kRead, 1, kRows>(operands, row_count, panel);
   }
 
   /// Few rows: each weight is read once, straight from the image.
   void stream(Rows panels, float* sums, bool once) const {
-    // With four streams, this covers the latency of memory under load. Twice as much, or half, is slower.
-    constexpr std::ptrdiff_t kAheadBytes = 2560;
+    // Over all streams, this covers the latency of memory under load. Twice as much, or half, is slower.
+    constexpr std::ptrdiff_t kAheadBytes = 10'240;
+    const int streams = divide_up(tile_vectors(kFormat, rows.count(), kStripPanels), kPanelVectors);
     const auto panel_bytes = static_cast<std::ptrdiff_t>(layout.panel_bytes());
-    const std::ptrdiff_t near = smaller(kAheadBytes, panel_bytes);
+    const std::ptrdiff_t near = smaller(kAheadBytes / streams, panel_bytes);
     const auto first_line = static_cast<std::ptrdiff_t>(layout.bytes_before(0));
     const Lookahead lookahead{near, near + ((kStripPanels - 1) * panel_bytes),
                               panel_bytes - first_line - near, once};
     Operands whole = operands(rows.begin, panels.begin, 0, layout.padded_inputs(), sums);
     whole.lookahead = lookahead;
     // Nothing has asked for the first lines yet, nor for the rows, which another core may have written.
-    for (std::ptrdiff_t line = 0; line < first_line + near; line += kLineBytes) {
+    const std::ptrdiff_t unasked = layout.bytes() < kSmallBytes ? 0 : first_line + near;
+    for (std::ptrdiff_t line = 0; line < unasked; line += kLineBytes) {
       if (line < static_cast<std::ptrdiff_t>(layout.row_bytes())) prefetch<1>(whole.rows + line, 0, false);
       prefetch<kStripPanels>(whole.panels - first_line + line, panel_bytes, once);
     }
@@ -174,7 +179,7 @@ struct Multiplication {
     for (int first = 0; first < all_inputs; first += layout.block_inputs()) {
       const int inputs = smaller(layout.block_inputs(), all_inputs - first);
       const std::size_t unpacked_panel_bytes = static_cast<std::size_t>(inputs) * kPanelOutputs;
-      if constexpr (kFormat == Format::kInt4) {
+      if constexpr (kFormat != kTileFormat) {
         for (int panel = 0; panel < strip.count(); ++panel) {
           unpack(own + (panel * unpacked_panel_bytes),
                  operands(0, strip.begin + panel, first, inputs, nullptr).panels, inputs);
@@ -185,7 +190,7 @@ struct Multiplication {
         float* sums =
             floats(own + layout.unpacked_bytes()) + (one_block ? 0 : (row - mine.begin) * kStripOutputs);
         Operands block = operands(row, strip.begin, first, inputs, sums);
-        if constexpr (kFormat == Format::kInt4) {
+        if constexpr (kFormat != kTileFormat) {
           block.panels = own;
           block.panel_bytes = unpacked_panel_bytes;
         }

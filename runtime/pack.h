@@ -86,6 +86,15 @@ TENON_INLINE GroupScale quantise(std::uint8_t* bytes, const float* values, int c
           static_cast<std::int32_t>(0U - (hn::ReduceSum(Tag<std::uint32_t>(), *total) * kByteZero))};
 }
 
+TENON_INLINE void sum_runs(std::uint8_t* sums, const std::uint8_t* bytes, int runs) {
+  if (runs % 2 != 0) write(sums + (runs * sizeof(std::int16_t)), std::int16_t{0});
+  for (; runs > 0; --runs, sums += sizeof(std::int16_t), bytes += kRunInputs) {
+    int sum = 0;
+    for (int input = 0; input < kRunInputs; ++input) sum += static_cast<std::int8_t>(bytes[input]);
+    write(sums, static_cast<std::int16_t>(sum));
+  }
+}
+
 /// Packs one row as input for `weights`.
 template <Format kFormat, int kInputs, int kPanels>
 HWY_NOINLINE HWY_FLATTEN void pack(std::uint8_t* packed, const float* row,
@@ -106,6 +115,9 @@ HWY_NOINLINE HWY_FLATTEN void pack(std::uint8_t* packed, const float* row,
         });
       }
       write(packed + kPadded + (group * sizeof(GroupScale)), quantise(packed + begin, mixed, count));
+    }
+    if constexpr (kFormat == Format::kInt4 && kMultipliesCodes) {
+      sum_runs(packed + kLayout.run_sums_offset(), packed, kPadded / kRunInputs);
     }
   } else {
     for (int first = 0; first < kPadded; first += kLanes) {

@@ -126,6 +126,22 @@ struct Product<Format::kByteValues> : Product<Format::kF32> {
 };
 
 #if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL && HWY_TARGET <= HWY_SSSE3
+/// Whether int4 codes meet the input as they are, and not as the int8 weights that they stand for.
+inline constexpr bool kMultipliesCodes = true;
+
+/// The products of a run's codes fit 16 bits, which halves the multiplications. Its grid is applied to the
+/// sum.
+template <>
+struct Product<Format::kInt4> : Product<Format::kInt16> {
+  static constexpr bool kNeedsOffset = false;
+  static TENON_INLINE Words add_codes(Words halves, Words codes, Words input) {
+    const Tag<std::int16_t> tag;
+    const auto pairs = hn::SatWidenMulPairwiseAdd(tag, hn::BitCast(Tag<std::uint8_t>(), *codes),
+                                                  hn::BitCast(Tag<std::int8_t>(), *input));
+    return hn::BitCast(Tag<std::uint32_t>(), hn::Add(hn::BitCast(tag, *halves), pairs));
+  }
+};
+
 /// Without a four-way product, pairs of bytes are multiplied into 16 bits, which whole unsigned weights would
 /// saturate. Magnitudes of at most 127 do not, so the weights become signed and take the input's signs.
 template <>
@@ -142,6 +158,8 @@ struct Product<Format::kInt8> : Product<Format::kInt16> {
   }
 };
 #else
+inline constexpr bool kMultipliesCodes = false;
+
 template <>
 struct Product<Format::kInt8> : Product<Format::kInt16> {
   static constexpr bool kNeedsOffset = true;  ///< Whether sums start from the GroupScale's offset.
@@ -168,9 +186,22 @@ class Int4Grid {
     base_ = look_up(kGridBases, pick);
   }
 
-  /// The low nibbles of a word are its first four inputs. No byte overflows, so one product scales all four.
+  /// The low nibbles of a word are its first four inputs.
+  static TENON_INLINE Words codes_of(Words word, int step) {
+    return (step == 0 ? word : Words(hn::ShiftRight<4>(*word))) & 0x0f0f0f0fU;
+  }
+
+  /// The step in both halves of each word.
+  [[nodiscard]] TENON_INLINE Words steps() const { return step_; }
+  /// The weights that the code 0 stands for in `run` and in the next, as two int16.
+  static TENON_INLINE Words lowest_of_two(Words picks, int run) {
+    const Words bases = (Int4Grid(picks, run).base_ & 0xffU) + (Int4Grid(picks, run + 1).base_ & 0xff0000U);
+    return hn::Xor(*(bases + 0x7f807f80U), *Words(0x80008000U));  // Less 128, with no borrow between the halves.
+  }
+
+  /// No byte overflows, so one product scales all four.
   [[nodiscard]] TENON_INLINE Words weights(Words word, int step) const {
-    const Words codes = (step == 0 ? word : Words(hn::ShiftRight<4>(*word))) & 0x0f0f0f0fU;
+    const Words codes = codes_of(word, step);
 #if HWY_TARGET == HWY_SCALAR
     return codes * step_ + base_;
 #else

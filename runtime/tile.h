@@ -48,10 +48,16 @@ struct Operands {
   std::size_t line_bytes = kLineBytes;  ///< From one line of a panel to the next, for formats without groups.
   const std::uint8_t* scales = nullptr;  ///< The first row's first GroupScale, if quantised.
   int group_inputs = 0;
+  const std::uint8_t* run_sums = nullptr;  ///< The first row's first, if int4.
   Lookahead lookahead{};
 };
 
 inline constexpr int kPanelVectors = kPanelOutputs / kLanes;
+
+/// The format whose products serve `format`.
+constexpr Format tile_format(Format format) {
+  return format == Format::kInt4 && !kMultipliesCodes ? Format::kInt8 : format;
+}
 
 template <Format kFormat, int kRows, int kVectors>
 class Tile {
@@ -68,12 +74,13 @@ class Tile {
   }
 
  private:
-  using Step = Product<kFormat == Format::kInt4 ? Format::kInt8 : kFormat>;
+  using Step = Product<tile_format(kFormat)>;
   // A full tile is bound by its products, and is nearly always one of many on weights that are in the cache.
-  static constexpr bool kPrefetches = kRows != kTileRows || kFormat == Format::kInt4;
+  static constexpr bool kPrefetches = kRows != kTileRows || kFormat != tile_format(kFormat);
 
   TENON_INLINE Tile(const Operands& operands, int first)
       : input_(operands.rows),
+        run_sums_(operands.run_sums),
         row_bytes_(operands.row_bytes),
         line_(operands.panels + (first / kPanelVectors * operands.panel_bytes) +
               (first % kPanelVectors * kLanes * kWordBytes)),
@@ -150,15 +157,56 @@ class Tile {
   TENON_INLINE void add_int4_lines(int inputs) {
     Words picks[kVectors];
     load_line(picks, kLineBytes);
+    if constexpr (kMultipliesCodes) add_lowest(picks, inputs / kRunInputs);
     for (int run = 0; run < inputs / kRunInputs; ++run) {
-      Int4Grid grids[kVectors];
+      if constexpr (kMultipliesCodes) {
+        add_run_of_codes(picks, run);
+      } else {
+        add_run_of_bytes(picks, run);
+      }
+    }
+  }
+
+  TENON_INLINE void add_run_of_bytes(const Words (&picks)[kVectors], int run) {
+    Int4Grid grids[kVectors];
+    TENON_UNROLL
+    for (int vector = 0; vector < kVectors; ++vector) grids[vector] = Int4Grid(picks[vector], run);
+    for (int line = 0; line < kRunLines; ++line) {
+      add_line<2>(kLineBytes, [&](Words word, int vector, int step) {
+        return Step::weights(grids[vector].weights(word, step), 0);
+      });
+    }
+  }
+
+  /// With `add_lowest`, this gives the same integers as the above.
+  TENON_INLINE void add_run_of_codes(const Words (&picks)[kVectors], int run) {
+    Words halves[kRows][kVectors];
+    for_sums([&](int row, int vector) { halves[row][vector] = 0; });
+    for (int line = 0; line < kRunLines; ++line) {
+      Words words[kVectors];
+      load_line(words, kLineBytes);
       TENON_UNROLL
-      for (int vector = 0; vector < kVectors; ++vector) grids[vector] = Int4Grid(picks[vector], run);
-      for (int line = 0; line < kRunLines; ++line) {
-        add_line<2>(kLineBytes, [&](Words word, int vector, int step) {
-          return Step::weights(grids[vector].weights(word, step), 0);
+      for (int step = 0; step < 2; ++step, input_ += kWordBytes) {
+        for_sums([&](int row, int vector) {
+          halves[row][vector] = Step::add_codes(halves[row][vector], Int4Grid::codes_of(words[vector], step),
+                                                read<std::uint32_t>(input_ + (row * row_bytes_)));
+          halves[row][vector].pin();
         });
       }
+    }
+    for_sums([&](int row, int vector) {
+      sums_[row][vector] = Step::add(sums_[row][vector], Int4Grid(picks[vector], run).steps(), halves[row][vector]);
+    });
+  }
+
+  /// Adds what the codes leave out: each grid's lowest weight times the sum of its run, two runs at a time.
+  TENON_INLINE void add_lowest(const Words (&picks)[kVectors], int runs) {
+    for (int run = 0; run < runs; run += 2, run_sums_ += kWordBytes) {
+      for_sums([&](int row, int vector) {
+        sums_[row][vector] = Step::add(sums_[row][vector], Int4Grid::lowest_of_two(picks[vector], run),
+                                       read<std::uint32_t>(run_sums_ + (row * row_bytes_)));
+        sums_[row][vector].pin();
+      });
     }
   }
 
@@ -219,6 +267,7 @@ class Tile {
 
   typename Step::Sums sums_[kRows][kVectors];
   const std::uint8_t* input_;
+  const std::uint8_t* run_sums_;
   std::size_t row_bytes_;
   const std::uint8_t* line_;
   std::size_t panel_bytes_;
@@ -242,15 +291,15 @@ constexpr int tile_vectors(Format format, int rows, int panels) {
   return 1;
 }
 
-/// Multiplies `rows` rows, at most `kMaxRows`, by `kPanels` panels.
+/// Multiplies `rows` rows, at most `kMaxRows`, by the `kPanels` panels from `panel` on.
 template <Format kFormat, int kPanels, int kMaxRows>
-TENON_INLINE void multiply_panels(const Operands& operands, int rows) {
+TENON_INLINE void multiply_panels(const Operands& operands, int rows, int panel = 0) {
   if constexpr (kMaxRows > 1) {
-    if (rows < kMaxRows) return multiply_panels<kFormat, kPanels, kMaxRows - 1>(operands, rows);
+    if (rows < kMaxRows) return multiply_panels<kFormat, kPanels, kMaxRows - 1>(operands, rows, panel);
   }
   constexpr int kVectors = tile_vectors(kFormat, kMaxRows, kPanels);
   for (int first = 0; first < kPanels * kPanelVectors; first += kVectors) {
-    Tile<kFormat, kMaxRows, kVectors>::run(operands, first);
+    Tile<kFormat, kMaxRows, kVectors>::run(operands, (panel * kPanelVectors) + first);
   }
 }
 
