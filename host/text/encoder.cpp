@@ -103,8 +103,7 @@ class Encoder {
         normalizer_(std::move(steps.normalizer)),
         pre_tokenizer_(std::move(steps.pre_tokenizer)),
         model_(std::move(steps.model)) {
-    for (AddedToken& token : steps.added_tokens) {
-      if (token.normalized) token.content = normalized(token.content);
+    for (const AddedToken& token : steps.added_tokens) {
       (token.normalized ? normalized_tokens_ : raw_tokens_).add(token);
     }
   }
@@ -115,7 +114,7 @@ class Encoder {
     WordEncoder words(literal.empty() ? model_ : literal_model, ids);
     const WordSink sink = [&](Word word) { words.encode(word.text); };
     raw_tokens_.split(text, literal, ids, [&](Span raw) {
-      const std::string normal = normalized(raw.of(text));
+      const std::string normal = normalizer_ ? normalizer_(raw.of(text)) : std::string(raw.of(text));
       normalized_tokens_.split(normal, normalized_spans(text, raw, literal), ids, [&](Span part) {
         pre_tokenizer_({part.of(normal), raw.begin == 0 && part.begin == 0}, sink);
       });
@@ -124,10 +123,6 @@ class Encoder {
   }
 
  private:
-  [[nodiscard]] std::string normalized(std::string_view text) const {
-    return normalizer_ ? normalizer_(text) : std::string(text);
-  }
-
   /// Where the `literal` spans of `text` lie once its `part` is normalised.
   [[nodiscard]] std::vector<Span> normalized_spans(std::string_view text, Span part,
                                                    std::span<const Span> literal) const {
@@ -186,6 +181,8 @@ void set_encoder(Pipeline& pipeline, Steps steps) {
     token.id = pipeline.id_of(token.content).value_or(next_id);
     next_id = std::max(next_id, token.id + 1);
     pipeline.added_tokens.add(token.content, token.id);
+    if (token.normalized && steps.normalizer) token.content = steps.normalizer(token.content);
+    pipeline.added_spellings.add(token.content, token.id);
     pipeline.special.resize(pipeline.added_tokens.id_limit());
     if (token.special) pipeline.special[token.id] = true;
   }

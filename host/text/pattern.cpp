@@ -20,20 +20,30 @@ std::string describe(int error) {
   return reinterpret_cast<const char*>(message.data());
 }
 
-/// Spells out \s, which in PCRE2 also matches U+180E, and refuses what else the two syntaxes read
-/// differently.
+/// The byte or the escape that `source` starts with.
+std::string_view first_item(std::string_view source) {
+  if (!source.starts_with('\\')) return source.substr(0, 1);
+  const bool has_braces =
+      source.starts_with("\\p{") || source.starts_with("\\P{") || source.starts_with("\\x{");
+  return source.substr(0, has_braces ? std::min(source.find('}'), source.size()) + 1 : 2);
+}
+
+/// Whether `source` starts with something that Oniguruma and PCRE2 both accept but read differently.
+bool is_ambiguous(std::string_view source, bool in_class) {
+  if (source.starts_with('\\')) return source.substr(1, 1).find_first_of("bBCGhHKvVwW") == 0;
+  if (in_class) return source.starts_with('[') || source.starts_with("&&");
+  return source.starts_with("}+") || source.starts_with("(?m");
+}
+
+/// Spells out \s, which in PCRE2 also matches U+180E.
 std::string to_pcre2(std::string_view source, const Setting& origin) {
   std::string result;
-  bool in_class = false;
-  for (std::size_t i = 0; i < source.size(); ++i) {
-    const std::string_view item = source.substr(i, source[i] == '\\' ? 2 : 1);
-    const bool differs =
-        item.size() == 2 && std::string_view("bBCGhHKvVwW").find(item[1]) != std::string_view::npos;
-    const bool combines_classes = in_class && (item == "[" || source.substr(i, 2) == "&&");
-    if (differs || combines_classes) origin.refuse();
+  for (bool in_class = false; !source.empty();) {
+    if (is_ambiguous(source, in_class)) origin.refuse();
+    const std::string_view item = first_item(source);
     if (item == "[" || item == "]") in_class = item == "[";
     result += item == "\\s" ? "\\p{White_Space}" : item == "\\S" ? "\\P{White_Space}" : item;
-    i += item.size() - 1;
+    source.remove_prefix(item.size());
   }
   return result;
 }

@@ -33,7 +33,7 @@ struct Spelling {
   std::vector<std::function<std::string(std::string_view token, bool first)>> rewrites;
   /// Whether "<0x0A>" stands for a byte.
   bool byte_tokens = false;
-  /// Whether a special token is followed by a space, and the next token counts as a first one.
+  /// Whether a special token is followed by a space and a new text, whose tokens are first until one shows.
   bool restarts_after_special = false;
   enum class Trim : std::uint8_t { nothing, first_space, both_ends } trim = Trim::nothing;
   /// transformers' clean_up_tokenization_spaces.
@@ -52,7 +52,8 @@ struct Spelling {
 struct Pipeline {
   Vocabulary model_tokens;
   Vocabulary added_tokens;
-  std::vector<bool> special;  ///< By id.
+  Vocabulary added_spellings;  ///< The same as they are matched and decoded, which may be normalised.
+  std::vector<bool> special;   ///< By id.
   /// Special tokens are not matched where they touch the `literal` spans, which are in order.
   std::function<Ids(std::string_view text, std::span<const Span> literal)> encode;
   Framing framing;
@@ -66,7 +67,7 @@ struct Pipeline {
     return added ? added : model_tokens.find(token);
   }
   [[nodiscard]] std::optional<std::string_view> token(Id id) const {
-    const std::optional<std::string_view> added = added_tokens.token(id);
+    const std::optional<std::string_view> added = added_spellings.token(id);
     return added ? added : model_tokens.token(id);
   }
 };

@@ -102,18 +102,7 @@ PreTokenizer read_metaspace(const Setting& setting) {
 
 PreTokenizer split_at_spaces() { return split(character_pattern(is_space), Behavior::removed); }
 
-}  // namespace
-
-Metaspace::Metaspace(const Setting& setting) : mark(setting["replacement"].text()) {
-  if (mark.empty() || character_at(mark, 0) != mark) setting["replacement"].fail("must be one character");
-  const Setting scheme = setting["prepend_scheme"];
-  const std::string name = scheme.text_or(setting["add_prefix_space"].flag_or(true) ? "always" : "never");
-  if (name != "always" && name != "first" && name != "never") scheme.refuse();
-  prepend = name == "always" ? Prepend::always : name == "first" ? Prepend::first : Prepend::never;
-}
-
-PreTokenizer read_pre_tokenizer(const Setting& setting) {
-  if (!setting.present()) return keep_whole;
+PreTokenizer read_step(const Setting& setting) {
   const std::string type = setting["type"].text();
   if (type == "ByteLevel") return read_byte_level(setting);
   if (type == "Metaspace") return read_metaspace(setting);
@@ -129,12 +118,32 @@ PreTokenizer read_pre_tokenizer(const Setting& setting) {
     return split(read_pattern(setting["pattern"]), read_behavior(setting["behavior"]),
                  setting["invert"].flag_or(false));
   }
-  if (type != "Sequence") setting["type"].refuse();
-  // Each step is a level of recursion.
-  constexpr std::size_t kMaxSteps = 32;
+  setting["type"].refuse();
+}
+
+void read_steps(const Setting& setting, std::vector<PreTokenizer>& steps) {
+  constexpr std::size_t kMaxSteps = 16;  // Each is a level of recursion.
+  if (setting["type"].text() == "Sequence") {
+    for (const Setting& step : setting["pretokenizers"].items()) read_steps(step, steps);
+    return;
+  }
+  if (steps.size() == kMaxSteps) setting.fail("is one step too many");
+  steps.push_back(read_step(setting));
+}
+
+}  // namespace
+
+Metaspace::Metaspace(const Setting& setting) : mark(setting["replacement"].text()) {
+  if (mark.empty() || character_at(mark, 0) != mark) setting["replacement"].fail("must be one character");
+  const Setting scheme = setting["prepend_scheme"];
+  const std::string name = scheme.text_or(setting["add_prefix_space"].flag_or(true) ? "always" : "never");
+  if (name != "always" && name != "first" && name != "never") scheme.refuse();
+  prepend = name == "always" ? Prepend::always : name == "first" ? Prepend::first : Prepend::never;
+}
+
+PreTokenizer read_pre_tokenizer(const Setting& setting) {
   std::vector<PreTokenizer> steps;
-  for (const Setting& step : setting["pretokenizers"].items()) steps.push_back(read_pre_tokenizer(step));
-  if (steps.size() > kMaxSteps) setting["pretokenizers"].fail("has more than 32 steps");
+  if (setting.present()) read_steps(setting, steps);
   return in_sequence(std::move(steps));
 }
 

@@ -76,7 +76,8 @@ std::string TextStream::push(std::int32_t id) {
 
   const text::Spelling& spelling = pipeline_->spelling;
   const bool restarts = special && spelling.restarts_after_special;
-  const auto [bytes, is_byte_token] = spelling.spell(*token, std::exchange(first_token_, restarts));
+  const auto [bytes, is_byte_token] = spelling.spell(*token, first_token_);
+  first_token_ = restarts || (first_token_ && spelling.restarts_after_special && bytes.empty());
   if (is_byte_token) {
     byte_run_ += bytes;
     return "";

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <vector>
+
+#include "host/text/unicode_changes.h"
 
 namespace tenon::host::text {
 namespace {
@@ -16,6 +19,18 @@ utf8proc_int32_t as_signed(char32_t code) { return static_cast<utf8proc_int32_t>
 bool in_categories(char32_t code, utf8proc_category_t first, utf8proc_category_t last) {
   const utf8proc_category_t category = utf8proc_category(as_signed(code));
   return category >= first && category <= last;
+}
+
+const CodeRange* find_range(std::span<const CodeRange> ranges, char32_t code) {
+  if (code < ranges.front().first) return nullptr;
+  const auto range = std::ranges::lower_bound(ranges, code, {}, &CodeRange::last);
+  return range != ranges.end() && range->first <= code ? &*range : nullptr;
+}
+
+bool in_older_categories(char32_t code, utf8proc_category_t first, utf8proc_category_t last) {
+  const CodeRange* changed = find_range(kOlderCategories, code);
+  if (changed == nullptr) return in_categories(code, first, last);
+  return changed->category >= first && changed->category <= last;
 }
 
 /// Collects decomposed characters up to a point that nothing reorders or composes across.
@@ -87,16 +102,18 @@ bool is_space(char32_t code) {
 
 bool is_number(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO); }
 
-bool is_invisible(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO); }
+bool is_invisible(char32_t code) {
+  return in_older_categories(code, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO);
+}
 
 bool is_punctuation(char32_t code) {
   // ASCII's symbols count as well.
   const auto last = code < kFirstAfterAscii ? UTF8PROC_CATEGORY_SO : UTF8PROC_CATEGORY_PO;
-  return in_categories(code, UTF8PROC_CATEGORY_PC, last);
+  return in_older_categories(code, UTF8PROC_CATEGORY_PC, last);
 }
 
 bool is_nonspacing_mark(char32_t code) {
-  return in_categories(code, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_MN);
+  return in_older_categories(code, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_MN);
 }
 
 bool is_word_character(char32_t code) {
@@ -147,8 +164,13 @@ std::string normalize(std::string_view text, NormalForm form) {
   Cluster cluster(form);
   for_each_character(text, [&](std::string_view character) {
     const char32_t code = code_point(character);
-    if (code < kFirstAfterAscii) cluster.flush(normal);
-    cluster.add(code);
+    const bool stays = find_range(kNotNormalized, code) != nullptr;
+    if (stays || code < kFirstAfterAscii) cluster.flush(normal);
+    if (stays) {
+      normal += character;
+    } else {
+      cluster.add(code);
+    }
   });
   cluster.flush(normal);
   return normal;

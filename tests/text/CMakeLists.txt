@@ -1,0 +1,9 @@
+if(NOT TENON_TEXT)
+  return()
+endif()
+
+tenon_add_tests(text_tests tenon_text)
+
+# For tests/checkpoints/test_tokenizers.py and bench/tokenizer.py.
+add_executable(text_driver driver.cpp)
+target_link_libraries(text_driver PRIVATE tenon_text nlohmann_json::nlohmann_json)
