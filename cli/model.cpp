@@ -10,7 +10,6 @@
 #include "cli/hub.h"
 #include "cli/toolchain.h"
 #include "codegen/emit/writer.h"
-#include "codegen/passes/simplify.h"
 #include "codegen/weights/checkpoint.h"
 
 namespace tenon::cli {
@@ -85,11 +84,6 @@ void load_declaration(Model& model, const fs::path& file, const ModelFlags& flag
 }
 
 }  // namespace
-
-codegen::Graph Model::reference(const codegen::Options& options) const {
-  return codegen::canonicalise(
-      codegen::detach_taps(options.context ? codegen::set_context(graph, *options.context) : graph, true));
-}
 
 std::vector<std::string> Model::words() const {
   std::istringstream spelled(graph.settings.words);

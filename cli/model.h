@@ -23,8 +23,6 @@ struct Model {
   std::optional<Config> generation;  ///< A checkpoint's defaults for decoding.
   std::vector<fs::path> files;       ///< All that it was made from.
 
-  /// The graph that the interpreter runs: as declared, with its taps.
-  [[nodiscard]] codegen::Graph reference(const codegen::Options& options) const;
   /// The declaration's own spelling of its ids, if it has one.
   [[nodiscard]] std::vector<std::string> words() const;
   /// Throws if writing `output` would replace one of the model's files, or `input`.

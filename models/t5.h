@@ -42,7 +42,9 @@ struct T5 {
                  (Linear<Inner, D>, o));
   };
 
-  static constexpr auto norm(auto x, Scope p) { return rms_norm(x, Gain<D>(p), kConfig.epsilon); }
+  static constexpr auto norm(auto x, Scope p) {
+    return named("normed", rms_norm(x, Gain<D>(p), kConfig.epsilon));
+  }
 
   static constexpr auto attend(auto x, auto memory, Scope p, auto mask, auto bias) {
     const auto w = params<Attention>(p);

@@ -37,12 +37,12 @@ TEST_CASE("a Flan-T5 that was saved as tied, with odd buckets, matches transform
 
 TEST_CASE("a T5 whose MLP outputs 70,000 stays close at every precision") {
   const EditedCheckpoint checkpoint(kFlan);
-  Tensors tensors = read_tensors(checkpoint.weights());
-  for (auto& [name, tensor] : tensors) {
-    if (!name.ends_with("wi_1.weight")) continue;
-    for (float& value : tensor.values) value *= 1 << 15;
-  }
-  codegen::write_safetensors(checkpoint.weights(), tensors);
+  checkpoint.edit_tensors([](Tensors& tensors) {
+    for (auto& [name, tensor] : tensors) {
+      if (!name.ends_with("wi_1.weight")) continue;
+      for (float& value : tensor.values) value *= 1 << 15;
+    }
+  });
 
   CHECK(compare("flan_t5_overflow", {checkpoint.path()}).error() <= kExactTolerance);
   for (const char* precision : {"bf16", "int8", "int4"}) {
@@ -59,12 +59,36 @@ TEST_CASE("a Marian with copies of its table and a bias on logits matches transf
   check_match(kMarian);
 }
 
+TEST_CASE("a Marian reads the sinusoids that an older file stores") {
+  constexpr int kPositions = 47;
+  constexpr int kWidth = 18;
+  constexpr int kPairs = kWidth / 2;
+  Tensor table{{kPositions, kWidth}, {}};
+  for (int position = 0; position < kPositions; ++position) {
+    for (int feature = 0; feature < kWidth; ++feature) {
+      const double angle = position / std::pow(10'000, static_cast<double>(feature % kPairs) / kPairs);
+      table.values.push_back(static_cast<float>(feature < kPairs ? std::sin(angle) : std::cos(angle)));
+    }
+  }
+  const EditedCheckpoint checkpoint(kMarian);
+  const auto error_with = [&](const Tensor& stored) {
+    checkpoint.edit_tensors([&](Tensors& tensors) {
+      tensors["model.encoder.embed_positions.weight"] = tensors["model.decoder.embed_positions.weight"] =
+          stored;
+    });
+    return compare(kMarian, {checkpoint.path()}).error();
+  };
+  CHECK(error_with(table) <= kExactTolerance);
+  table.values.front() += 1;
+  CHECK(error_with(table) > kExactTolerance);
+}
+
 TEST_CASE("a Whisper matches transformers on a batch of features in transformers' layout") {
   check_match(kWhisper);
 }
 
 TEST_CASE("a BERT with a prefix, gamma and beta and the heads of pre-training matches transformers") {
-  CHECK(compare(kBert, {fixture(kBert)}).error() <= kExactTolerance);
+  CHECK(compare(kBert, {fixture(kBert), "--context", "29"}).error() <= kExactTolerance);
 }
 
 TEST_CASE("an encoder-decoder starts from decoder_start_token_id") {
@@ -75,7 +99,8 @@ TEST_CASE("an encoder-decoder starts from decoder_start_token_id") {
 }
 
 TEST_CASE("a context past the learned positions is refused") {
-  const auto [name, positions] = GENERATE(table<std::string, int>({{kBart, 31}, {kWhisper, 17}}));
+  const auto [name, positions] =
+      GENERATE(table<std::string, int>({{kBart, 31}, {kWhisper, 17}, {kBert, 43}}));
   check_refused({"explain", fixture(name), "--context", std::to_string(positions + 1)},
                 "the " + std::to_string(positions) + " positions");
 }
@@ -94,9 +119,8 @@ TEST_CASE("features with their frames first are refused, with the layout to use"
 
 TEST_CASE("a copy of a tied table that differs from it is refused by name") {
   const EditedCheckpoint checkpoint(kMarian);
-  Tensors tensors = read_tensors(checkpoint.weights());
-  tensors.at("model.decoder.embed_tokens.weight").values.back() += 1;
-  codegen::write_safetensors(checkpoint.weights(), tensors);
+  checkpoint.edit_tensors(
+      [](Tensors& tensors) { tensors.at("model.decoder.embed_tokens.weight").values.back() += 1; });
   check_refused({"explain", checkpoint.path()},
                 "model.decoder.embed_tokens.weight differs from model.shared.weight");
 }
@@ -107,9 +131,7 @@ TEST_CASE("a task's head is left over, and refused by name") {
                                                 {kBart, "classification_head.dense.weight"},
                                                 {kFlan, "qa_outputs.weight"}}));
   const EditedCheckpoint checkpoint(name);
-  Tensors tensors = read_tensors(checkpoint.weights());
-  tensors[head] = {{1}, {1}};
-  codegen::write_safetensors(checkpoint.weights(), tensors);
+  checkpoint.edit_tensors([added = head](Tensors& tensors) { tensors[added] = {{1}, {1}}; });
   check_refused({"explain", checkpoint.path()}, "left over  " + head);
 }
 

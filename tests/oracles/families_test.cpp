@@ -38,6 +38,19 @@ TEST_CASE("an untied GPT-2 with prefixed names and unscaled scores matches trans
 
 TEST_CASE("a GPT-2 with bare names and stored masks matches transformers") { check_match(kGpt2); }
 
+TEST_CASE("a tied GPT-2 may keep its one table as the head") {
+  const auto logits_with_only = [](const std::string& name) {
+    const EditedCheckpoint checkpoint("gpt2_prefixed_untied", R"({"tie_word_embeddings": true})");
+    checkpoint.edit_tensors([&](Tensors& tensors) {
+      tensors.erase("lm_head.weight");
+      Tensor table = tensors.extract("transformer.wte.weight").mapped();
+      tensors[name] = std::move(table);
+    });
+    return compare("gpt2_prefixed_untied", {checkpoint.path()}).actual;
+  };
+  CHECK(relative_error(logits_with_only("lm_head.weight"), logits_with_only("transformer.wte.weight")) == 0);
+}
+
 TEST_CASE("a Mistral without a prefix matches transformers far past its window") { check_match(kMistral); }
 
 TEST_CASE("a Qwen2 with YaRN, whose later layers slide, matches transformers") {

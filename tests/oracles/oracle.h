@@ -26,7 +26,12 @@ class EditedCheckpoint {
   }
 
   [[nodiscard]] const fs::path& path() const { return folder_.path(); }
-  [[nodiscard]] fs::path weights() const { return path() / "model.safetensors"; }
+
+  void edit_tensors(const auto& edit) const {
+    Tensors tensors = read_tensors(path() / "model.safetensors");
+    edit(tensors);
+    codegen::write_safetensors(path() / "model.safetensors", tensors);
+  }
 
  private:
   ScratchFolder folder_;
