@@ -176,6 +176,8 @@ Decoder Session::decoder() const {
           plan_.graph.settings.eos.span()};
 }
 
+tenon_decoder Session::description() const { return library_.function<tenon_decoder()>("model_decoder")(); }
+
 Arrays Session::start(const Arrays& inputs) {
   const std::vector<std::int64_t> lengths = check_inputs(plan_, inputs);
   if (!interface_.has_whole) {

@@ -11,6 +11,7 @@
 #include "codegen/interpreter.h"
 #include "codegen/plan.h"
 #include "host/instance.h"
+#include "runtime/decoding/decoder.h"
 #include "runtime/generate.h"
 
 namespace tenon::cli {
@@ -25,6 +26,7 @@ class Session {
   [[nodiscard]] tenon_instance& instance() { return instance_; }
   /// For a model whose interface generates.
   [[nodiscard]] Decoder decoder() const;
+  [[nodiscard]] tenon_decoder description() const;
 
   /// Runs an encoder, or encodes for a decoder, which then starts from position 0.
   codegen::Arrays start(const codegen::Arrays& inputs);

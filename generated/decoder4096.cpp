@@ -259,3 +259,27 @@ tenon_status decoder4096_restore(const tenon_instance* instance, const void* mem
 tenon_status decoder4096_greedy(const float* logits, int32_t* token) {
   return rt::pick_greedy<32000>(logits, {}, token);
 }
+
+tenon_decoder decoder4096_decoder(void) {
+  tenon_decoder decoder = decoder4096_lean_decoder();
+  decoder.fork = decoder4096_fork;
+  decoder.branch = decoder4096_branch;
+  return decoder;
+}
+
+tenon_decoder decoder4096_lean_decoder(void) {
+  tenon_decoder decoder{};
+  decoder.vocabulary = DECODER4096_INPUT_IDS_VOCABULARY;
+  decoder.context = DECODER4096_CONTEXT;
+  decoder.chunk = DECODER4096_CHUNK;
+  decoder.state_bytes = DECODER4096_STATE_BYTES;
+  decoder.branch_bytes = DECODER4096_BRANCH_BYTES;
+  decoder.rewind_tokens = DECODER4096_REWIND;
+  static constexpr int32_t kEos[] = {2};
+  decoder.eos = {kEos, 1};
+  decoder.passes = rt::RowPasses<32000>::all();
+  decoder.step_batch = decoder4096_step_batch;
+  decoder.position = decoder4096_position;
+  decoder.rewind = decoder4096_rewind;
+  return decoder;
+}

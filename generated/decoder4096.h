@@ -2,6 +2,7 @@
 #ifndef DECODER4096_GENERATED_H_
 #define DECODER4096_GENERATED_H_
 
+#include "runtime/decoding/decoder.h"
 #include "runtime/tenon.h"
 
 /* Exact bytes. Each area starts on a multiple of TENON_ALIGNMENT. */
@@ -62,6 +63,12 @@ tenon_status decoder4096_restore(const tenon_instance* instance, const void* mem
 /* Picks the likeliest token that is not suppressed, from one row of logits. */
 tenon_status decoder4096_greedy(const float* logits, int32_t* token);
 
+/* This model, for the functions of runtime/decoding/decoding.h. */
+tenon_decoder decoder4096_decoder(void);
+
+/* The same without `fork` and `branch`, which only beams need, so that a program links less. */
+tenon_decoder decoder4096_lean_decoder(void);
+
 #ifdef __cplusplus
 }
 #endif
@@ -77,6 +84,45 @@ inline tenon_status step(const tenon_instance& instance, tenon::RowsOf<const int
   if (input_ids.rows() < 0) return TENON_WRONG_EXTENT;
   if (logits.rows() < 0) return TENON_WRONG_EXTENT;
   return decoder4096_step(&instance, input_ids.data(), input_ids.rows(), logits.rows(), logits.data());
+}
+
+inline tenon_status step_batch(const tenon_instance& instance, tenon::RowsOf<const int32_t, 1> input_ids,
+    tenon::Feeds feeds, tenon::RowsOf<float, 32000> logits) {
+  if (input_ids.rows() != tenon::fed_rows(feeds)) return TENON_WRONG_EXTENT;
+  if (logits.rows() < tenon::wanted_rows(feeds)) return TENON_WRONG_EXTENT;
+  return decoder4096_step_batch(&instance, input_ids.data(), feeds.data(), feeds.rows(), logits.data());
+}
+
+inline int64_t position(const tenon_instance& instance) {
+  return decoder4096_position(&instance);
+}
+
+inline tenon_status reset(const tenon_instance& instance) {
+  return decoder4096_reset(&instance);
+}
+
+inline tenon_status rewind(const tenon_instance& instance, int64_t position) {
+  return decoder4096_rewind(&instance, position);
+}
+
+inline tenon_status fork(const tenon_instance& instance, const tenon_instance& from, int64_t common = 0) {
+  return decoder4096_fork(&instance, from.state, common);
+}
+
+inline tenon_status branch(const tenon_instance& instance, const tenon_instance& trunk) {
+  return decoder4096_branch(&instance, trunk.state);
+}
+
+inline size_t saved_bytes(const tenon_instance& instance) {
+  return decoder4096_saved_bytes(&instance);
+}
+
+inline tenon_status save(const tenon_instance& instance, std::span<std::byte> saved) {
+  return decoder4096_save(&instance, saved.data(), saved.size());
+}
+
+inline tenon_status restore(const tenon_instance& instance, std::span<const std::byte> saved) {
+  return decoder4096_restore(&instance, saved.data(), saved.size());
 }
 
 inline constexpr std::array<int32_t, 1> kEos{2};

@@ -474,3 +474,29 @@ tenon_status seq2seq512_restore(const tenon_instance* instance, const void* memo
 tenon_status seq2seq512_greedy(const float* logits, int32_t* token) {
   return rt::pick_greedy<32000>(logits, {}, token);
 }
+
+tenon_decoder seq2seq512_decoder(void) {
+  tenon_decoder decoder = seq2seq512_lean_decoder();
+  decoder.fork = seq2seq512_fork;
+  decoder.branch = seq2seq512_branch;
+  return decoder;
+}
+
+tenon_decoder seq2seq512_lean_decoder(void) {
+  tenon_decoder decoder{};
+  decoder.vocabulary = SEQ2SEQ512_DECODER_INPUT_IDS_VOCABULARY;
+  decoder.context = SEQ2SEQ512_CONTEXT;
+  decoder.chunk = SEQ2SEQ512_CHUNK;
+  decoder.state_bytes = SEQ2SEQ512_STATE_BYTES;
+  decoder.branch_bytes = SEQ2SEQ512_BRANCH_BYTES;
+  decoder.rewind_tokens = SEQ2SEQ512_REWIND;
+  decoder.start_token = SEQ2SEQ512_START_TOKEN;
+  static constexpr int32_t kEos[] = {2};
+  decoder.eos = {kEos, 1};
+  decoder.passes = rt::RowPasses<32000>::all();
+  decoder.encode = seq2seq512_encode;
+  decoder.step_batch = seq2seq512_step_batch;
+  decoder.position = seq2seq512_position;
+  decoder.rewind = seq2seq512_rewind;
+  return decoder;
+}

@@ -2,6 +2,7 @@
 #ifndef SEQ2SEQ512_GENERATED_H_
 #define SEQ2SEQ512_GENERATED_H_
 
+#include "runtime/decoding/decoder.h"
 #include "runtime/tenon.h"
 
 /* Exact bytes. Each area starts on a multiple of TENON_ALIGNMENT. */
@@ -68,6 +69,12 @@ tenon_status seq2seq512_restore(const tenon_instance* instance, const void* memo
 /* Picks the likeliest token that is not suppressed, from one row of logits. */
 tenon_status seq2seq512_greedy(const float* logits, int32_t* token);
 
+/* This model, for the functions of runtime/decoding/decoding.h. */
+tenon_decoder seq2seq512_decoder(void);
+
+/* The same without `fork` and `branch`, which only beams need, so that a program links less. */
+tenon_decoder seq2seq512_lean_decoder(void);
+
 #ifdef __cplusplus
 }
 #endif
@@ -88,6 +95,45 @@ inline tenon_status step(const tenon_instance& instance, tenon::RowsOf<const int
   if (decoder_input_ids.rows() < 0) return TENON_WRONG_EXTENT;
   if (logits.rows() < 0) return TENON_WRONG_EXTENT;
   return seq2seq512_step(&instance, decoder_input_ids.data(), decoder_input_ids.rows(), logits.rows(), logits.data());
+}
+
+inline tenon_status step_batch(const tenon_instance& instance, tenon::RowsOf<const int32_t, 1> decoder_input_ids,
+    tenon::Feeds feeds, tenon::RowsOf<float, 32000> logits) {
+  if (decoder_input_ids.rows() != tenon::fed_rows(feeds)) return TENON_WRONG_EXTENT;
+  if (logits.rows() < tenon::wanted_rows(feeds)) return TENON_WRONG_EXTENT;
+  return seq2seq512_step_batch(&instance, decoder_input_ids.data(), feeds.data(), feeds.rows(), logits.data());
+}
+
+inline int64_t position(const tenon_instance& instance) {
+  return seq2seq512_position(&instance);
+}
+
+inline tenon_status reset(const tenon_instance& instance) {
+  return seq2seq512_reset(&instance);
+}
+
+inline tenon_status rewind(const tenon_instance& instance, int64_t position) {
+  return seq2seq512_rewind(&instance, position);
+}
+
+inline tenon_status fork(const tenon_instance& instance, const tenon_instance& from, int64_t common = 0) {
+  return seq2seq512_fork(&instance, from.state, common);
+}
+
+inline tenon_status branch(const tenon_instance& instance, const tenon_instance& trunk) {
+  return seq2seq512_branch(&instance, trunk.state);
+}
+
+inline size_t saved_bytes(const tenon_instance& instance) {
+  return seq2seq512_saved_bytes(&instance);
+}
+
+inline tenon_status save(const tenon_instance& instance, std::span<std::byte> saved) {
+  return seq2seq512_save(&instance, saved.data(), saved.size());
+}
+
+inline tenon_status restore(const tenon_instance& instance, std::span<const std::byte> saved) {
+  return seq2seq512_restore(&instance, saved.data(), saved.size());
 }
 
 inline constexpr std::array<int32_t, 1> kEos{2};

@@ -341,3 +341,29 @@ tenon_status toy_restore(const tenon_instance* instance, const void* memory, siz
 tenon_status toy_greedy(const float* logits, int32_t* token) {
   return rt::pick_greedy<6>(logits, {0}, token);
 }
+
+tenon_decoder toy_decoder(void) {
+  tenon_decoder decoder = toy_lean_decoder();
+  decoder.fork = toy_fork;
+  decoder.branch = toy_branch;
+  return decoder;
+}
+
+tenon_decoder toy_lean_decoder(void) {
+  tenon_decoder decoder{};
+  decoder.vocabulary = TOY_INPUT_IDS_VOCABULARY;
+  decoder.context = TOY_CONTEXT;
+  decoder.chunk = TOY_CHUNK;
+  decoder.state_bytes = TOY_STATE_BYTES;
+  decoder.branch_bytes = TOY_BRANCH_BYTES;
+  decoder.rewind_tokens = TOY_REWIND;
+  static constexpr int32_t kEos[] = {5};
+  decoder.eos = {kEos, 1};
+  static constexpr int32_t kSuppress[] = {0};
+  decoder.suppress = {kSuppress, 1};
+  decoder.passes = rt::RowPasses<6>::all();
+  decoder.step_batch = toy_step_batch;
+  decoder.position = toy_position;
+  decoder.rewind = toy_rewind;
+  return decoder;
+}

@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "runtime/tenon.h"
+
 // An error at the caller's line. clang prints a constructor's template arguments only under `diagnose_if`.
 #ifdef __clang__
 #define TENON_BUFFER_RULE(rule) __attribute__((diagnose_if(noexcept(this), rule, "error")))
@@ -63,5 +65,20 @@ class RowsOf {
  private:
   std::span<T> elements_;
 };
+
+using Feeds = RowsOf<const tenon_feed, 1>;
+
+namespace detail {
+
+constexpr std::int64_t sum_of(Feeds feeds, std::int32_t tenon_feed::* member) {
+  std::int64_t sum = 0;
+  for (std::int32_t index = 0; index < feeds.rows(); ++index) sum += feeds.data()[index].*member;
+  return sum;
+}
+
+}  // namespace detail
+
+constexpr std::int64_t fed_rows(Feeds feeds) { return detail::sum_of(feeds, &tenon_feed::count); }
+constexpr std::int64_t wanted_rows(Feeds feeds) { return detail::sum_of(feeds, &tenon_feed::wanted); }
 
 }  // namespace tenon

@@ -3,6 +3,7 @@
 
 #include "runtime/attend.h"
 #include "runtime/call.h"
+#include "runtime/decoding/row_passes.h"
 #include "runtime/greedy.h"
 #include "runtime/kv_cache.h"
 #include "runtime/matmul.h"

@@ -34,7 +34,13 @@ typedef enum tenon_status {
   TENON_NOT_A_STATE,
   TENON_STATE_VERSION,
   TENON_OTHER_STATE,
-  TENON_DAMAGED_STATE
+  TENON_DAMAGED_STATE,
+  TENON_BAD_SETTING,
+  TENON_NOT_RUNNING,
+  TENON_MOVED_STATE,
+  TENON_TOO_FEW_ROWS,
+  TENON_NOT_WITH_BEAMS,
+  TENON_OTHER_VOCABULARY
 } tenon_status;
 
 static inline const char* tenon_status_text(tenon_status status) {
@@ -64,6 +70,13 @@ static inline const char* tenon_status_text(tenon_status status) {
     case TENON_STATE_VERSION: return "the saved state has a format version that this code does not know";
     case TENON_OTHER_STATE: return "the state was saved with other weights or another kind of cache";
     case TENON_DAMAGED_STATE: return "the saved state is cut short or damaged";
+    case TENON_BAD_SETTING: return "a decoding setting is out of range";
+    case TENON_NOT_RUNNING: return "the sequence was not started, or has stopped";
+    case TENON_MOVED_STATE: return "the sequence's state was changed by another call";
+    case TENON_TOO_FEW_ROWS: return "the engine has fewer rows than there are sequences or beams";
+    case TENON_NOT_WITH_BEAMS:
+      return "beams do not go with sampling, drafts, each token's log-probability or a lean decoder";
+    case TENON_OTHER_VOCABULARY: return "the draft model has another vocabulary";
   }
   return "unknown status";
 }

@@ -176,17 +176,64 @@ void add_state(const Api& api, std::vector<Function>& all) {
       {{"const void*", "memory"}, {"size_t", "bytes"}}, kTransfer, "restore(memory, bytes)");
 }
 
-Function greedy(const Api& api) {
-  const int vocabulary = vocabulary_of(api.plan.graph, api.interface.step.inputs[0]);
-  std::set<int> suppressed;
-  std::ranges::copy_if(api.plan.graph.settings.suppress.span(), std::inserter(suppressed, suppressed.end()),
-                       [&](int id) { return id >= 0 && id < vocabulary; });
-  return {"Picks the likeliest token that is not suppressed, from one row of logits.",
-          "tenon_status",
-          "greedy",
-          {{"const float*", "logits"}, {"int32_t*", "token"}},
-          returns(fmt::format("rt::pick_greedy<{}>(logits, {{{}}}, token)", vocabulary,
-                              fmt::join(suppressed, ", ")))};
+int vocabulary(const Api& api) { return vocabulary_of(api.plan.graph, api.interface.step.inputs[0]); }
+
+std::set<int> suppressed_ids(const Api& api) {
+  std::set<int> ids;
+  std::ranges::copy_if(api.plan.graph.settings.suppress.span(), std::inserter(ids, ids.end()),
+                       [&](int id) { return id >= 0 && id < vocabulary(api); });
+  return ids;
+}
+
+void emit_ids(std::string_view member, std::string_view array, const auto& ids, Writer& out) {
+  if (ids.empty()) return;
+  out.line("static constexpr int32_t {}[] = {{{}}};", array, fmt::join(ids, ", "));
+  out.line("decoder.{} = {{{}, {}}};", member, array, ids.size());
+}
+
+void emit_lean_decoder(const Api& api, Writer& out) {
+  const Graph& graph = api.plan.graph;
+  const std::vector<int> encoded = api.interface.whole.ports();
+  const auto set = [&](std::string_view member, const std::string& value) {
+    out.line("decoder.{} = {};", member, value);
+  };
+  out.line("tenon_decoder decoder{{}};");
+  set("vocabulary", api.macro(api.names.value(api.interface.step.inputs[0]) + "_vocabulary"));
+  for (const char* name : {"context", "chunk", "state_bytes", "branch_bytes"}) set(name, api.macro(name));
+  set("rewind_tokens", api.macro("rewind"));
+  if (api.interface.has_whole) set("start_token", api.macro("start_token"));
+  emit_ids("eos", "kEos", graph.settings.eos.span(), out);
+  emit_ids("suppress", "kSuppress", suppressed_ids(api), out);
+  set("passes", fmt::format("rt::RowPasses<{}>::all()", vocabulary(api)));
+  if (encoded.size() == 1 && graph[encoded[0]].op == Op::kTokens && api.interface.whole.axes.size() == 1) {
+    set("encode", api.function("encode"));
+  }
+  for (const char* verb : {"step_batch", "position", "rewind"}) set(verb, api.function(verb));
+  out.line("return decoder;");
+}
+
+void add_decoding(const Api& api, std::vector<Function>& all) {
+  all.push_back({"Picks the likeliest token that is not suppressed, from one row of logits.",
+                 "tenon_status",
+                 "greedy",
+                 {{"const float*", "logits"}, {"int32_t*", "token"}},
+                 returns(fmt::format("rt::pick_greedy<{}>(logits, {{{}}}, token)", vocabulary(api),
+                                     fmt::join(suppressed_ids(api), ", ")))});
+  all.push_back({"This model, for the functions of runtime/decoding/decoding.h.",
+                 "tenon_decoder",
+                 "decoder",
+                 {},
+                 [&api](Writer& out) {
+                   out.line("tenon_decoder decoder = {}();", api.function("lean_decoder"));
+                   for (const char* verb : {"fork", "branch"})
+                     out.line("decoder.{} = {};", verb, api.function(verb));
+                   out.line("return decoder;");
+                 }});
+  all.push_back({"The same without `fork` and `branch`, which only beams need, so that a program links less.",
+                 "tenon_decoder",
+                 "lean_decoder",
+                 {},
+                 [&api](Writer& out) { emit_lean_decoder(api, out); }});
 }
 
 }  // namespace
@@ -207,7 +254,7 @@ std::vector<Function> functions_of(const Api& api) {
     add_steps(api, all);
     add_state(api, all);
   }
-  if (api.interface.generates) all.push_back(greedy(api));
+  if (api.interface.generates) add_decoding(api, all);
   return all;
 }
 

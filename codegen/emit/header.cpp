@@ -106,13 +106,60 @@ void emit_wrapper(const Api& api, const Entry& entry, std::string_view verb, Wri
   out.line("return {}(&instance{});", api.function(verb), arguments);
 }
 
+void emit_batch_wrapper(const Api& api, Writer& out) {
+  const Entry& entry = api.interface.step;
+  const auto parameters = [&](const std::vector<int>& ports) {
+    std::string text;
+    for (const int port : ports) {
+      text += fmt::format(", tenon::RowsOf<{}, {}> {}", api.element_type(port),
+                          api.plan.graph[port].shape.width(), api.names.value(port));
+    }
+    return text;
+  };
+  out.gap();
+  const auto body = out.block(
+      fmt::format("inline tenon_status step_batch(const tenon_instance& instance{}, tenon::Feeds feeds{}) {{",
+                  parameters(entry.inputs), parameters(entry.outputs)));
+  std::string arguments;
+  for (const int port : entry.ports()) {
+    const std::string& name = api.names.value(port);
+    const bool is_output = api.plan.graph[port].op == Op::kOutput;
+    out.line("if ({}.rows() {}) return TENON_WRONG_EXTENT;", name,
+             is_output ? "< tenon::wanted_rows(feeds)" : "!= tenon::fed_rows(feeds)");
+    arguments += fmt::format(", {}.data()", name);
+    if (port == entry.inputs.back()) arguments += ", feeds.data(), feeds.rows()";
+  }
+  out.line("return {}(&instance{});", api.function("step_batch"), arguments);
+}
+
+void emit_state_wrappers(const Api& api, Writer& out) {
+  const auto wrap = [&](const char* result, const char* verb, const char* parameters, const char* arguments) {
+    out.gap();
+    const auto body =
+        out.block(fmt::format("inline {} {}(const tenon_instance& instance{}) {{", result, verb, parameters));
+    out.line("return {}(&instance{});", api.function(verb), arguments);
+  };
+  wrap("int64_t", "position", "", "");
+  wrap("tenon_status", "reset", "", "");
+  wrap("tenon_status", "rewind", ", int64_t position", ", position");
+  wrap("tenon_status", "fork", ", const tenon_instance& from, int64_t common = 0", ", from.state, common");
+  wrap("tenon_status", "branch", ", const tenon_instance& trunk", ", trunk.state");
+  wrap("size_t", "saved_bytes", "", "");
+  wrap("tenon_status", "save", ", std::span<std::byte> saved", ", saved.data(), saved.size()");
+  wrap("tenon_status", "restore", ", std::span<const std::byte> saved", ", saved.data(), saved.size()");
+}
+
 void emit_cpp(const Api& api, Writer& out) {
   out.line("#include \"runtime/buffers.h\"");
   if (api.interface.generates) out.line("#include \"runtime/generate.h\"");
   out.gap();
   out.line("namespace {} {{", api.name);
   if (api.interface.has_whole) emit_wrapper(api, api.interface.whole, api.whole_verb(), out);
-  if (api.interface.has_step) emit_wrapper(api, api.interface.step, "step", out);
+  if (api.interface.has_step) {
+    emit_wrapper(api, api.interface.step, "step", out);
+    emit_batch_wrapper(api, out);
+    emit_state_wrappers(api, out);
+  }
   if (api.interface.generates) {
     const std::span<const int> eos = api.plan.graph.settings.eos.span();
     out.gap();
@@ -132,6 +179,7 @@ std::string emit_header(const Api& api) {
   Writer out;
   out.line("/* {} */", kGeneratedMark);
   out.line("#ifndef {0}\n#define {0}\n", api.macro("generated_h_"));
+  if (api.interface.generates) out.line("#include \"runtime/decoding/decoder.h\"");
   out.line("#include \"runtime/tenon.h\"\n");
   emit_constants(api, out);
   out.line("\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
