@@ -81,9 +81,8 @@ def main() -> int:
     arguments = parser.parse_args()
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     prose = arguments.text.read_text(encoding="utf-8-sig")
-    print(
-        "| Tokenizer | Load | Prose: Tenon / `tokenizers` | Its letters alone, as one word |\n|---|---|---|---|"
-    )
+    print("| Tokenizer | Load | Prose: Tenon / `tokenizers` | Its letters alone, as one word |")
+    print("|---|---|---|---|")
     ratios = [measure(model, arguments.driver, prose, arguments.runs) for model in arguments.models]
     return 0 if min(ratios) >= BAR else 1
 

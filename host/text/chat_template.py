@@ -192,8 +192,8 @@ def check(template: Template, candidate: Format, slots: list[str]) -> None:
             first = next((index for index, (a, b) in pairs if a != b), min(len(actual), len(expected)))
             near = slice(max(first - 20, 0), first + 30)
             raise Refusal(
-                f"it is more than fixed strings around each role: for {len(conversation)} message(s) it writes "
-                f"{expected[near]!r} where those give {actual[near]!r}"
+                f"it is more than fixed strings around each role: for {len(conversation)} message(s) "
+                f"it writes {expected[near]!r} where those give {actual[near]!r}"
             )
 
 

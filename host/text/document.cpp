@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <system_error>
 
 #include "host/error.h"
@@ -203,7 +204,9 @@ Document::Document(const std::filesystem::path& file, std::vector<std::string> t
     : file_(file), root_(std::make_shared<json>()), tables_(table_paths.size()) {
   const std::string bytes = read_file(file);
   Builder builder(*root_, tables_, std::move(table_paths));
-  if (!json::sax_parse(bytes, &builder)) throw Error(file.string() + " " + builder.fault() + kDamagedRemedy);
+  // A span gets a parser of its own. The linker may take a string's from a caller built without optimisation.
+  if (!json::sax_parse(std::span(bytes), &builder))
+    throw Error(file.string() + " " + builder.fault() + kDamagedRemedy);
 }
 
 Document Document::if_present(const std::filesystem::path& file) {

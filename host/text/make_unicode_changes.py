@@ -12,8 +12,8 @@ from pathlib import Path
 from tokenizers import normalizers, pre_tokenizers
 
 HEADER = """\
-// Written by make_unicode_changes.py. For BERT's rules and the normal forms, `tokenizers` has tables of an older
-// Unicode than utf8proc's. These are the characters on which the two disagree.
+// Written by make_unicode_changes.py. For BERT's rules and the normal forms, `tokenizers` has tables of an
+// older Unicode than utf8proc's. These are the characters on which the two disagree.
 #pragma once
 
 #include <utf8proc.h>

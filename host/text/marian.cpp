@@ -21,6 +21,30 @@ Splitter read_splitter(const std::filesystem::path& file) {
   return splitter;
 }
 
+/// SentencePiece takes quadratic time to join a run of unknown characters into one token. This leaves out
+/// each block of `text` that lies so deep in such a run that its neighbours give the same ids without it.
+std::string shorten_unknown_runs(const Splitter& splitter, std::string_view text) {
+  constexpr std::size_t kBlockBytes = 1024;
+  const auto block = [&](std::size_t index) {
+    const auto bound = [&](std::size_t offset) {
+      while (offset < text.size() && is_continuation(text[offset])) ++offset;
+      return std::min(offset, text.size());
+    };
+    return std::string(Span{bound(index * kBlockBytes), bound((index + 1) * kBlockBytes)}.of(text));
+  };
+  const auto is_needless = [&](std::size_t index) {
+    if (index == 0 || block(index + 1).empty() || block(index).find(' ') != std::string::npos) return false;
+    // A space mark and the unknown token.
+    const std::vector<int> ids = splitter->EncodeAsIds(block(index - 1) + block(index) + block(index + 1));
+    return ids.size() <= 2 && ids == splitter->EncodeAsIds(block(index - 1) + block(index + 1));
+  };
+  std::string shorter;
+  for (std::size_t index = 0; index * kBlockBytes < text.size(); ++index) {
+    if (!is_needless(index)) shorter += block(index);
+  }
+  return shorter;
+}
+
 Model make_model(const Splitter& splitter, const Vocabulary& vocabulary, Id unknown) {
   const auto encode = [splitter, &vocabulary, unknown](std::string_view text, Ids& ids) {
     // A leading code such as ">>fra<<" chooses the language to translate into.
@@ -29,7 +53,7 @@ Model make_model(const Splitter& splitter, const Vocabulary& vocabulary, Id unkn
       text.remove_prefix(end + 2);
     }
     std::vector<std::string> pieces;
-    if (const auto status = splitter->Encode(text, &pieces); !status.ok()) {
+    if (const auto status = splitter->Encode(shorten_unknown_runs(splitter, text), &pieces); !status.ok()) {
       throw Error("source.spm cannot split this text: " + status.ToString());
     }
     for (const std::string& piece : pieces) ids.push_back(vocabulary.find(piece).value_or(unknown));

@@ -159,6 +159,11 @@ def test_marian_matches_transformers(name: str) -> None:
     folder = find(name)
     peer = transformers_tokenizer(folder)
     texts = [*random_texts(["</s>", "<pad>", ">>fra<<"], 300), shared("alice29.txt").read_bytes().decode()]
+    texts += [
+        f"a{run}{gap}{run}b"
+        for run in ["\U000f0000" * 1280, "\t" * 5000]
+        for gap in ["", "\n", "é", "\U000f0000"]
+    ]
     expected = [peer.encode(text) for text in texts]
     require_equal(texts, ask(folder, [{"text": text} for text in texts], "ids"), expected)
     check_text(folder, peer, expected + random_ids(len(peer)))
@@ -271,6 +276,8 @@ def test_a_system_message_that_moves_to_the_last_turn_is_refused_alone(tmp_path:
         ("{% for m in messages %}{{ m.content | e }}{% endfor %}", "more than fixed strings"),
         ("{% for m in messages[-5:] %}{{ m.content }}{% endfor %}", "more than fixed strings"),
         ("{{ messages[-1].content }}", "each message once"),
+        ("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}", "runs for more"),
+        ("{{ messages[0].content * 200000000 }}", "MemoryError"),
         ("{% for %}", "not valid Jinja"),
         ("{{ raise_exception('no chat') }}", "no chat"),
         ("{{ messages.append(1) }}" + EACH, "SecurityError"),

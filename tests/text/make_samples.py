@@ -22,13 +22,13 @@ from transformers import MarianTokenizer, PreTrainedTokenizerFast
 
 SAMPLES = Path(__file__).resolve().parent / "samples"
 SPECIALISE = SAMPLES.parents[2] / "host/text/chat_template.py"
-WORDS = "the a tenon mortise rail joint is was cut fits into oak Ash café naïve 木工 дуб 12 2048 it's don't".split()  # noqa: SIM905
+WORDS = "the a tenon mortise rail joint is was cut fits into oak Ash café naïve 木工 дуб 12 2048 it's don't"
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
 def corpus() -> list[str]:
     rng = random.Random(1)
-    lines = [" ".join(rng.choices(WORDS, k=9)) + rng.choice(".,?!") for _ in range(400)]
+    lines = [" ".join(rng.choices(WORDS.split(), k=9)) + rng.choice(".,?!") for _ in range(400)]
     return (
         lines
         + ["".join(rng.choices(PHRASES[:26], k=9)) for _ in range(60)]

@@ -3,17 +3,18 @@
 import random
 from collections.abc import Sequence
 
-# Latin, combining marks, Greek and Cyrillic, Arabic, Indic, jamo, spaces and symbols, CJK, Hangul, compatibility
-# forms, emoji, then everything on each side of the surrogates.
+# Latin, combining marks, Greek and Cyrillic, Arabic, Indic, jamo, spaces and symbols, CJK, Hangul,
+# compatibility forms, emoji, then everything on each side of the surrogates.
 BLOCKS = [
-    (0x0, 0x7F), (0x80, 0x24F), (0x300, 0x36F), (0x370, 0x52F), (0x590, 0x8FF), (0x900, 0xEFF), (0x1100, 0x11FF),
-    (0x2000, 0x2BFF), (0x3000, 0x9FFF), (0xAC00, 0xD7A3), (0xF900, 0xFFFF), (0x1F1E6, 0x1FAFF), (0x0, 0xD7FF),
-    (0xE000, 0x1FFFF), (0x20000, 0x10FFFF),
+    (0x0, 0x7F), (0x80, 0x24F), (0x300, 0x36F), (0x370, 0x52F), (0x590, 0x8FF), (0x900, 0xEFF),
+    (0x1100, 0x11FF), (0x2000, 0x2BFF), (0x3000, 0x9FFF), (0xAC00, 0xD7A3), (0xF900, 0xFFFF),
+    (0x1F1E6, 0x1FAFF), (0x0, 0xD7FF), (0xE000, 0x1FFFF), (0x20000, 0x10FFFF),
 ]  # fmt: skip
 PHRASES = [
-    " ", " ", "  ", "\n", "\r\n", "\n\n ", "\t", "\u00a0", "\u180e", "\u200d", "\u2581", "\ufeff", "'s", "'LL", " n't",
-    " do not", " ' ", " .", ",", "?!", "##", "12345", "3.5", "the", " mortise", "Tenon", "e\u0301", "\u0130", "\ufb01",
-    "\u1112\u1161\u11ab", "a\u0323\u0307\u0316", "\U0001f468\u200d\U0001f469", "\uff1c/s\uff1e",
+    " ", " ", "  ", "\n", "\r\n", "\n\n ", "\t", "\u00a0", "\u180e", "\u200d", "\u2581", "\ufeff", "'s",
+    "'LL", " n't", " do not", " ' ", " .", ",", "?!", "##", "12345", "3.5", "the", " mortise", "Tenon",
+    "e\u0301", "\u0130", "\ufb01", "\u1112\u1161\u11ab", "a\u0323\u0307\u0316", "\U0001f468\u200d\U0001f469",
+    "\uff1c/s\uff1e",
 ]  # fmt: skip
 CONVERSATIONS = [
     [("user", "Is the tenon cut?")],

@@ -165,6 +165,12 @@ TEST_CASE("a megabyte with no spaces comes back whole") {
   CHECK((tokenizer.decode(tokenizer.encode(text)) == text));
 }
 
+TEST_CASE("a megabyte of unknown characters is one unknown token") {
+  const Tokenizer tokenizer(sample(GENERATE("marian", "t5")));
+  const std::string text = "the " + repeated("ß", 1 << 18) + "\t" + repeated("ß", 1 << 18) + " the";
+  CHECK(tokenizer.encode(text) == ids_of(tokenizer, {"▁the", "▁", "<unk>", "▁", "<unk>", "▁the", "</s>"}));
+}
+
 TEST_CASE("a megabyte of marks out of order is put in order") {
   const Tokenizer tokenizer(sample("qwen"));
   const std::size_t pairs = 1 << 18;
