@@ -17,28 +17,21 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-find_package(Threads REQUIRED)
-include(cmake/dependencies.cmake)
 include(cmake/tenon_add_model.cmake)
+if(CMAKE_CROSSCOMPILING)
+  include(cmake/host_command.cmake)
+  include(cmake/libraries.cmake)
+  add_subdirectory(runtime/decoding EXCLUDE_FROM_ALL)
+  return()
+endif()
+include(cmake/dependencies.cmake)
 
 # These reach this folder and those below it, never a parent project. Designated initialisers leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TENON_WARNINGS_AS_ERRORS}>:-Werror>)
 # clang 19 blames the caller of libstdc++ 12's stable_sort for a deprecated call inside it. g++ still checks ours.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
-add_library(tenon_dsl INTERFACE)
-target_include_directories(tenon_dsl INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(tenon_dsl SYSTEM INTERFACE ${TENON_HANA_INCLUDE_DIR})
-target_compile_features(tenon_dsl INTERFACE cxx_std_20)
-
-# Generated code needs Highway's headers but not its library.
-add_library(tenon_runtime INTERFACE)
-target_include_directories(tenon_runtime INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(tenon_runtime SYSTEM INTERFACE ${TENON_HIGHWAY_INCLUDE_DIR})
-target_compile_features(tenon_runtime INTERFACE cxx_std_20)
-
-add_library(tenon_host STATIC host/mapping.cpp host/thread_pool.cpp)
-target_link_libraries(tenon_host PUBLIC tenon_runtime Threads::Threads)
+include(cmake/libraries.cmake)
 
 file(GLOB parts CONFIGURE_DEPENDS runtime/*/CMakeLists.txt host/*/CMakeLists.txt)
 foreach(part IN LISTS parts)
@@ -53,15 +46,12 @@ target_link_libraries(tenon_codegen PUBLIC tenon_dsl tenon_runtime fmt::fmt nloh
 target_compile_options(tenon_codegen PRIVATE -ffp-contract=off)
 
 add_subdirectory(cli)
+target_link_libraries(tenon PRIVATE tenon_text)
 
 # Only the packer and the interpreter gain from more optimisation, which slows a first build.
 set(planning_sources ${codegen_sources})
 list(FILTER planning_sources EXCLUDE REGEX "/(weights/[a-z]+|interpreter)\\.cpp$")
 set_source_files_properties(${planning_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-
-foreach(library dsl runtime host)
-  add_library(tenon::${library} ALIAS tenon_${library})
-endforeach()
 
 if(TENON_BUILD_TESTS)
   enable_testing()

@@ -15,14 +15,9 @@ namespace tenon::cli {
 namespace {
 
 fs::path find_compiler() {
-  fs::path name = environment("TENON_CXX").empty() ? kDefaultCompiler : environment("TENON_CXX");
-  if (name.has_parent_path()) return name;
-  const std::string folders = environment("PATH") + ':';
-  for (std::size_t begin = 0; begin < folders.size(); begin = folders.find(':', begin) + 1) {
-    const fs::path candidate = folders.substr(begin, folders.find(':', begin) - begin) / name;
-    if (access(candidate.c_str(), X_OK) == 0) return candidate;
-  }
-  throw Error("TENON_CXX names {}, which is not on the PATH", name.string());
+  const std::string name = environment("TENON_CXX").empty() ? kDefaultCompiler : environment("TENON_CXX");
+  if (const std::optional<fs::path> compiler = find_program(name)) return *compiler;
+  throw Error("there is no compiler {}\n  name g++ 12, clang 19 or a later one in TENON_CXX", name);
 }
 
 std::vector<fs::path> parse_rule(std::string_view rule) {
@@ -44,6 +39,26 @@ std::vector<fs::path> parse_rule(std::string_view rule) {
 }  // namespace
 
 fs::path tenon_root() { return kRoot; }
+
+fs::path highway_folder() { return kHighwayFolder; }
+
+fs::path highway_licence() {
+  if (fs::exists(kHighwayLicence)) return kHighwayLicence;
+  throw Error(
+      "Highway's licence, which must go with its headers, was not found when Tenon was built\n  configure "
+      "Tenon "
+      "with -DTENON_HIGHWAY_LICENSE=FILE");
+}
+
+std::optional<fs::path> find_program(const fs::path& name) {
+  if (name.has_parent_path()) return access(name.c_str(), X_OK) == 0 ? std::optional(name) : std::nullopt;
+  const std::string folders = environment("PATH") + ':';
+  for (std::size_t begin = 0; begin < folders.size(); begin = folders.find(':', begin) + 1) {
+    const fs::path candidate = folders.substr(begin, folders.find(':', begin) - begin) / name;
+    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return std::nullopt;
+}
 
 Library::Library(const fs::path& source, const std::vector<std::string>& flags, const std::string& what) {
   std::vector<std::string> command{find_compiler(), "-std=c++20", "-shared", "-fPIC", "-I", tenon_root()};

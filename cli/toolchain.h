@@ -1,6 +1,7 @@
 // Compiles C++ into a library and loads it, through the cache.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,13 @@ namespace tenon::cli {
 
 /// The folder that holds dsl/, models/ and runtime/.
 fs::path tenon_root();
+
+/// The folder that holds hwy/.
+fs::path highway_folder();
+fs::path highway_licence();
+
+/// By its path, or on the PATH.
+std::optional<fs::path> find_program(const fs::path& name);
 
 /// A loaded library. It stays loaded until the process ends, since graphs point into it.
 class Library {

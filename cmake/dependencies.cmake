@@ -1,5 +1,6 @@
 # Each library comes from find_package if it is there, and is fetched otherwise. environment.yml pins the same versions.
 include(FetchContent)
+find_package(Threads REQUIRED)
 
 if(POLICY CMP0135)
   cmake_policy(SET CMP0135 NEW)
@@ -51,4 +52,19 @@ if(hwy_SOURCE_DIR)
   set(TENON_HIGHWAY_INCLUDE_DIR ${hwy_SOURCE_DIR})
 else()
   get_target_property(TENON_HIGHWAY_INCLUDE_DIR hwy::hwy INTERFACE_INCLUDE_DIRECTORIES)
+endif()
+
+# A standalone folder holds Highway's headers, so it must hold their licence. Packages keep that in different
+# places: conda leaves it where it unpacked the package. The headers are under Apache 2.0, which Debian also has.
+set(prefix ${TENON_HIGHWAY_INCLUDE_DIR}/..)
+set(licence_folders ${hwy_SOURCE_DIR} ${prefix}/share/licenses/highway)
+file(GLOB conda_records ${prefix}/conda-meta/libhwy-*.json)
+foreach(record IN LISTS conda_records)
+  file(READ ${record} json)
+  string(JSON package ERROR_VARIABLE unrecorded GET "${json}" extracted_package_dir)
+  list(APPEND licence_folders ${package}/info/licenses)
+endforeach()
+find_file(TENON_HIGHWAY_LICENSE NAMES LICENSE Apache-2.0 PATHS ${licence_folders} /usr/share/common-licenses NO_DEFAULT_PATH)
+if(EXISTS ${TENON_HIGHWAY_LICENSE})
+  configure_file(${TENON_HIGHWAY_LICENSE} ${PROJECT_BINARY_DIR}/licences/highway COPYONLY)
 endif()

@@ -1,65 +1,222 @@
 #include <fmt/ranges.h>
 
+#include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/commands.h"
 #include "cli/model.h"
+#include "cli/standalone/build_files.h"
+#include "cli/standalone/copies.h"
+#include "cli/standalone/cross_compiler.h"
+#include "cli/standalone/output_folder.h"
 #include "cli/toolchain.h"
-#include "codegen/emit/api.h"
-#include "codegen/targets.h"
+#include "codegen/budget.h"
+#include "codegen/emit/dispatch.h"
+#include "codegen/emit/linked.h"
 #include "codegen/weights/packer.h"
+#include "host/error.h"
+#include "host/text/tokenizer.h"
+#include "runtime/image.h"
 
 namespace tenon::cli {
 namespace {
 
-/// Throws if `path` exists and does not hold `mark` near its start.
-void require_ours(const fs::path& path, std::string_view mark) {
-  if (!fs::exists(path)) return;
-  const codegen::InputFile file(path);
-  if (file.text(0, std::min<std::uint64_t>(file.size(), 256)).find(mark) != std::string::npos) return;
-  throw Error(
-      "{} exists and Tenon did not write it\n  move it away, or choose another folder with -o or another "
-      "--name",
-      path.string());
+using codegen::Api;
+using codegen::Vocabulary;
+
+constexpr const char* kLinked = ".linked.cpp";
+constexpr const char* kDecoding = ".decoding.cpp";
+
+/// The files that a checkpoint's tokenizer is read from; none if it has no tokenizer.
+std::vector<fs::path> tokenizer_files(const Model& model) {
+  std::vector<fs::path> files;
+  for (const char* name : {"tokenizer.json", "source.spm"}) {
+    if (model.folder && fs::exists(*model.folder / name)) files.push_back(*model.folder / name);
+  }
+  return files;
 }
+
+Vocabulary read_vocabulary(const Model& model) {
+  Vocabulary vocabulary{.drops_leading_space = true};
+  if (!model.graph.streams()) return vocabulary;
+  for (const std::string& word : model.words()) vocabulary.pieces.push_back(' ' + word);
+  if (tokenizer_files(model).empty()) return vocabulary;
+  try {
+    const host::Tokenizer tokenizer(*model.folder);
+    for (std::size_t id = 0; id < tokenizer.size(); ++id) {
+      vocabulary.pieces.push_back(tokenizer.piece_bytes(static_cast<std::int32_t>(id)));
+    }
+    vocabulary.drops_leading_space = tokenizer.drops_leading_space();
+  } catch (const host::Error& error) {
+    throw Error("{}\n  --no-text generates the model without its text", error.what());
+  }
+  return vocabulary;
+}
+
+std::uint64_t checksum_of(const fs::path& image) {
+  layout::ImageHeader header;
+  codegen::InputFile(image).read(0, std::as_writable_bytes(std::span(&header, 1)));
+  return header.checksum;
+}
+
+class Generator {
+ public:
+  Generator(const ModelFlags& flags, const GenFlags& own)
+      : flags_(flags),
+        own_(own),
+        links_(own.link_weights || own.standalone),
+        dispatches_(flags.target == codegen::kDispatchTarget),
+        target_(codegen::find_target(dispatches_ ? "portable" : flags.target)),
+        model_(load_model(flags, !own.no_weights)),
+        name_(own.name.empty() ? model_.name : own.name),
+        vocabulary_(links_ && !own.no_text ? read_vocabulary(model_) : Vocabulary{}),
+        // Without these flags, what is generated does not depend on which compilers are installed.
+        compiler_(links_ || own.ram || own.flash ? CrossCompiler::find(target_) : std::nullopt),
+        fitted_(fit()),
+        api_(fitted_.plan, name_) {}
+
+  void write() const {
+    Files files = sources();
+    std::vector<fs::path> read = model_.files;
+    if (!vocabulary_.pieces.empty()) std::ranges::copy(tokenizer_files(model_), std::back_inserter(read));
+    if (own_.standalone) {
+      Copies copies = copies_for(flags_.target);
+      files.merge(build_files(name_, compiled_sources(), target_));
+      files.merge(copies.files);
+      std::ranges::copy(copies.originals, std::back_inserter(read));
+    }
+
+    for (const auto& [name, text] : files) require_replaceable(own_.folder / name);
+    if (!own_.no_weights) require_replaceable(path(".weights"));
+    fs::create_directories(own_.folder);
+    if (!own_.no_weights)
+      codegen::pack_weights(fitted_.plan, *model_.weights, path(".weights"), flags_.threads);
+    if (links_) files[name_ + kLinked] = emit_linked(api_, vocabulary_, checksum_of(path(".weights")));
+    write_files(own_.folder, files);
+    remove_leftovers(files);
+    if (own_.for_build_system) {
+      codegen::write_file(path(".tenon.flags"), fmt::format("{}\n", fmt::join(target_.flags, "\n")));
+      codegen::write_file(path(".tenon.d"), dependency_rule(path(".cpp"), read));
+    }
+    if (links_ && !can_link(fitted_.plan)) {
+      fmt::print(stderr, "note: no program can link 2 GiB, so map {} instead\n", path(".weights").string());
+    }
+  }
+
+  void report() const {
+    const tenon_needs needs = fitted_.plan.needs();
+    const std::optional<codegen::Compiled>& compiled = fitted_.compiled;
+    if (flags_.json) {
+      const nlohmann::json result{{"name", name_},
+                                  {"weights_bytes", needs.weights_bytes},
+                                  {"state_bytes", needs.state_bytes},
+                                  {"scratch_bytes", needs.scratch_bytes},
+                                  {"thread_scratch_bytes", needs.thread_scratch_bytes},
+                                  {"text_bytes", vocabulary_.table_bytes()},
+                                  {"code_bytes", compiled ? nlohmann::json(compiled->code_bytes) : nullptr},
+                                  {"stack_bytes", compiled ? nlohmann::json(compiled->stack_bytes) : nullptr},
+                                  {"chunk", fitted_.plan.chunk},
+                                  {"sources", compiled_sources()},
+                                  {"compiler_flags", target_.flags},
+                                  {"random_weights", model_.random_weights}};
+      fmt::print("{}\n", result.dump());
+      return;
+    }
+    fmt::print("{}: {} bytes of weights, {} of state, {} of scratch", path(".cpp").string(),
+               needs.weights_bytes, needs.state_bytes, needs.scratch_bytes);
+    if (own_.ram && api_.interface.has_step) fmt::print(" for a chunk of {}", fitted_.plan.chunk);
+    if (!vocabulary_.pieces.empty()) fmt::print(", {} of text", vocabulary_.table_bytes());
+    if (compiled)
+      fmt::print(", at most {} of stack and {} of code", compiled->stack_bytes, compiled->code_bytes);
+    fmt::print("\n");
+  }
+
+ private:
+  [[nodiscard]] fs::path path(const std::string& suffix) const { return own_.folder / (name_ + suffix); }
+
+  [[nodiscard]] codegen::Fitted fit() const {
+    const auto measure = [&](const codegen::Plan& plan) {
+      return compiler_ ? compiler_->measure(Api(plan, name_)) : std::nullopt;
+    };
+    return compile_within({own_.ram, own_.flash, vocabulary_.table_bytes()}, model_.graph, flags_.options,
+                          *model_.weights, measure);
+  }
+
+  [[nodiscard]] std::string header() const {
+    codegen::Writer more;
+    if (dispatches_) declare_dispatch(api_, more);
+    if (links_) declare_linked(api_, vocabulary_, more);
+    if (compiler_ && fitted_.compiled) {
+      more.line("");
+      more.line(
+          "/* The most stack that any function takes, without the caller's hooks and interrupts, if the");
+      more.line(" * source is built with the flags of {} by the g++ that `tenon gen` found. */",
+                target_.name);
+      more.line("#define {} {}u", api_.macro("stack_bytes"), fitted_.compiled->stack_bytes);
+      if (api_.interface.generates) {
+        more.line("#define {} {}u /* more under runtime/decoding/decoding.h */",
+                  api_.macro("decoding_stack_bytes"), compiler_->measure(decoding_source()).stack_bytes);
+      }
+    }
+    return emit_header(api_, more);
+  }
+
+  /// The linked source is left empty, since it needs the image's checksum.
+  [[nodiscard]] Files sources() const {
+    Files files{{name_ + ".h", header()}};
+    if (links_) files[name_ + kLinked] = "";
+    if (own_.standalone) {
+      files[name_ + kDecoding] =
+          fmt::format("// {}\n{}", codegen::kGeneratedMark,
+                      api_.interface.generates ? decoding_source() : "// This model chooses no tokens.\n");
+    }
+    if (dispatches_) {
+      for (const auto& [suffix, text] : emit_dispatch(api_)) files[name_ + suffix] = text;
+    } else {
+      const bool pinned = own_.standalone && flags_.target != "native";
+      files[name_ + ".cpp"] = pinned ? pinned_to(target_, emit_source(api_)) : emit_source(api_);
+    }
+    return files;
+  }
+
+  [[nodiscard]] std::vector<std::string> compiled_sources() const {
+    std::vector<std::string> names{name_ + ".cpp"};
+    if (links_) names.push_back(name_ + kLinked);
+    if (own_.standalone) names.push_back(name_ + kDecoding);
+    for (const std::string& suffix : codegen::dispatch_suffixes()) {
+      if (dispatches_ && suffix.ends_with(".cpp")) names.push_back(name_ + suffix);
+    }
+    return names;
+  }
+
+  /// What an earlier command wrote for this model with other flags would be caught by `*.cpp`.
+  void remove_leftovers(const Files& written) const {
+    std::vector<std::string> suffixes = codegen::dispatch_suffixes();
+    suffixes.insert(suffixes.end(), {kLinked, kDecoding, ".tenon.cmake", ".tenon.mk"});
+    for (const std::string& suffix : suffixes) {
+      if (!written.contains(name_ + suffix)) remove_own(path(suffix));
+    }
+  }
+
+  const ModelFlags& flags_;
+  const GenFlags& own_;
+  bool links_;
+  bool dispatches_;
+  codegen::Target target_;
+  Model model_;
+  std::string name_;
+  Vocabulary vocabulary_;
+  std::optional<CrossCompiler> compiler_;
+  codegen::Fitted fitted_;
+  Api api_;
+};
 
 }  // namespace
 
 void gen(const ModelFlags& flags, const GenFlags& own) {
-  const codegen::Target target = codegen::find_target(flags.target);
-  const Model model = load_model(flags, !own.no_weights);
-  const codegen::Plan plan = codegen::compile(model.graph, flags.options, *model.weights);
-  const codegen::Api api(plan, own.name.empty() ? model.name : own.name);
-  const auto path = [&](std::string_view extension) {
-    return own.folder / (api.name + std::string(extension));
-  };
-
-  require_ours(path(".h"), codegen::kGeneratedMark);
-  require_ours(path(".cpp"), codegen::kGeneratedMark);
-  if (!own.no_weights) require_ours(path(".weights"), "TENONWTS");
-  fs::create_directories(own.folder);
-  if (!own.no_weights) codegen::pack_weights(plan, *model.weights, path(".weights"), flags.threads);
-  codegen::write_file(path(".h"), codegen::emit_header(api));
-  codegen::write_file(path(".cpp"), codegen::emit_source(api));
-  if (own.for_build_system) {
-    codegen::write_file(path(".tenon.flags"), fmt::format("{}\n", fmt::join(target.flags, "\n")));
-    codegen::write_file(path(".tenon.d"), dependency_rule(path(".cpp"), model.files));
-  }
-
-  const tenon_needs needs = plan.needs();
-  if (flags.json) {
-    const nlohmann::json result{{"name", api.name},
-                                {"weights_bytes", needs.weights_bytes},
-                                {"state_bytes", needs.state_bytes},
-                                {"scratch_bytes", needs.scratch_bytes},
-                                {"thread_scratch_bytes", needs.thread_scratch_bytes},
-                                {"compiler_flags", target.flags},
-                                {"random_weights", model.random_weights}};
-    fmt::print("{}\n", result.dump());
-  } else {
-    fmt::print("{}: {} bytes of weights, {} of state, {} of scratch\n", path(".cpp").string(),
-               needs.weights_bytes, needs.state_bytes, needs.scratch_bytes);
-  }
+  const Generator generator(flags, own);
+  generator.write();
+  generator.report();
 }
 
 }  // namespace tenon::cli

@@ -175,7 +175,7 @@ void emit_cpp(const Api& api, Writer& out) {
 
 }  // namespace
 
-std::string emit_header(const Api& api) {
+std::string emit_header(const Api& api, const Writer& more) {
   Writer out;
   out.line("/* {} */", kGeneratedMark);
   out.line("#ifndef {0}\n#define {0}\n", api.macro("generated_h_"));
@@ -184,6 +184,7 @@ std::string emit_header(const Api& api) {
   emit_constants(api, out);
   out.line("\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
   emit_functions(api, out);
+  out.append(more);
   out.line("\n#ifdef __cplusplus\n}}\n#endif\n");
   out.line("#if defined(__cplusplus) && __cplusplus >= 202002L");
   emit_cpp(api, out);
