@@ -22,6 +22,7 @@ class Setting {
  public:
   Setting(const nlohmann::json& value, std::string place) : value_(&value), place_(std::move(place)) {}
 
+  [[nodiscard]] const nlohmann::json& value() const { return *value_; }
   [[nodiscard]] bool present() const;
   [[nodiscard]] bool is_text() const;
   Setting operator[](std::string_view key) const;
