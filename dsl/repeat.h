@@ -51,17 +51,18 @@ inline constexpr bool kAllReturn<X, Pack<Returned...>> = AllAre<X, Returned...>;
 
 }  // namespace detail
 
-/// Applies `kCount` layers whose parameters are under `p / 0`, `p / 1`, ... Each is a function or lambda
-/// `(X x, Weights w) -> X`, where `Weights` is a parameter struct or a `Scope`. Several kinds take turns.
-template <int kCount, SoundTensor X, class... Kinds>
+/// Applies `kCount` layers whose parameters are under `p / kFirst`, `p / (kFirst + 1)`, ... Each is a
+/// function or lambda `(X x, Weights w) -> X`, where `Weights` is a parameter struct or a `Scope`. Several
+/// kinds take turns.
+template <int kCount, int kFirst = 0, SoundTensor X, class... Kinds>
   requires(kCount > 0 && kCount % sizeof...(Kinds) == 0 && detail::AllTake<X, Kinds...>)
 constexpr auto layers(Scope p, X x, Kinds... kinds) -> detail::IfReturns<X, X, detail::Returns<Kinds, X>...> {
   constexpr int kStride = sizeof...(Kinds);
   constexpr int kPasses = kCount / kStride;
   detail::Builder& builder = *p.builder;
-  int index = 0;
+  int index = kFirst;
   if (builder.in_loop) {  // Graphs hold one level of loops.
-    while (index < kCount) ((x = kinds(x, detail::LayerScope{p / index++})), ...);
+    while (index < kFirst + kCount) ((x = kinds(x, detail::LayerScope{p / index++})), ...);
     return x;
   }
   const ir::Attributes loop{.count = kPasses, .loop = builder.loops++};
@@ -78,7 +79,7 @@ constexpr auto layers(Scope p, X x, Kinds... kinds) -> detail::IfReturns<X, X, d
   return detail::apply<X>(ir::Op::kRepeat, loop, carry, x);
 }
 
-template <int kCount, SoundTensor Input, class... Kinds,
+template <int kCount, int kFirst = 0, SoundTensor Input, class... Kinds,
           class Takes = detail::Pack<detail::Takes<Kinds, Input>...>,
           class Returns = detail::Pack<detail::Returns<Kinds, Input>...>>
   requires(!detail::AllTake<Input, Kinds...> || !detail::kAllReturn<Input, Returns>)
@@ -87,13 +88,13 @@ constexpr auto layers(Scope, Input, Kinds...) {
   return Mistake{};
 }
 
-template <int kCount, Sound Input>
+template <int kCount, int kFirst = 0, Sound Input>
 TENON_RULE("each layer must be a function of (x, weights), and the count a positive multiple of the number of kinds")
 constexpr auto layers(Scope, Input, ...) {
   return Mistake{};
 }
 
-template <int kCount, Mistaken X, class... Kinds>
+template <int kCount, int kFirst = 0, Mistaken X, class... Kinds>
 constexpr Mistake layers(Scope /*p*/, X /*absorbed*/, Kinds... /*kinds*/) {
   return {};
 }

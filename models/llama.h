@@ -30,8 +30,8 @@ struct LlamaConfig {
   bool qkv_bias = false;    ///< Qwen2's: the output projection has none.
   bool head_norms = false;  ///< Qwen3's, on queries and keys.
   int window = 0;
-  std::string_view layer_pattern =
-      "f";  ///< Repeats through the layers: f attends in full, s slides the window.
+  int full_layers = 0;                   ///< These come first, and attend in full.
+  std::string_view layer_pattern = "f";  ///< Repeats through the others: f is full, s slides the window.
 };
 
 template <const LlamaConfig& kConfig>
@@ -79,10 +79,10 @@ struct Llama {
 
   static constexpr X norm(X x, Scope p) { return rms_norm(x, Gain<D>(p), kConfig.epsilon); }
 
-  template <bool kSlides>
+  template <char kKind>
   static constexpr X block(X x, Scope p) {
     const X normed = norm(x, p / "input_layernorm");
-    if constexpr (kSlides) {
+    if constexpr (kKind == 's') {
       x = x + attend(normed, p / "self_attn", window<kConfig.window>);
     } else {
       x = x + attend(normed, p / "self_attn", causal);
@@ -92,7 +92,9 @@ struct Llama {
 
   template <std::size_t... kPlace>
   static constexpr X blocks(X x, Scope p, std::index_sequence<kPlace...> /*pattern*/) {
-    return layers<kConfig.layers>(p, x, block < kConfig.layer_pattern[kPlace] == 's' > ...);
+    constexpr int kFull = kConfig.full_layers;
+    if constexpr (kFull > 0) x = layers<kFull>(p, x, block<'f'>);
+    return layers<kConfig.layers - kFull, kFull>(p, x, block<kConfig.layer_pattern[kPlace]>...);
   }
 
   static constexpr auto declare(Scope root) {

@@ -30,6 +30,12 @@ std::string layer_kinds(const Config& config, const LlamaVariant& variant, int l
 /// The shortest start of `text` that repeats to give all of it. Generated code holds each of its layers once.
 std::string period_of(const std::string& text) { return text.substr(0, (text + text).find(text, 1)); }
 
+/// The number of full layers, if they all come before the sliding ones; else 0.
+int leading_full_layers(const std::string& kinds) {
+  const std::size_t first_sliding = kinds.find('s');
+  return first_sliding == kinds.rfind('f') + 1 ? static_cast<int>(first_sliding) : 0;
+}
+
 FamilyDeclaration declare_llama(const FamilyInput& input) {
   return declare_llama_variant(input, {.attention_bias = input.config.flag("attention_bias", false),
                                        .mlp_bias = input.config.flag("mlp_bias", false),
@@ -60,6 +66,8 @@ FamilyDeclaration declare_llama_variant(const FamilyInput& input, const LlamaVar
   }
   const int context = config.extent("max_position_embeddings", variant.context);
   const Rope rope = read_rope(config, context);
+  const std::string kinds = layer_kinds(config, variant, layers);
+  const int full_layers = leading_full_layers(kinds);
   const std::string prefix = input.prefix("model");
   const TokenTable table =
       input.token_table(prefix, {"embed_tokens"}, "lm_head", config.flag("tie_word_embeddings", false));
@@ -86,7 +94,8 @@ FamilyDeclaration declare_llama_variant(const FamilyInput& input, const LlamaVar
                      {"qkv_bias", variant.qkv_bias},
                      {"head_norms", variant.head_norms},
                      {"window", variant.window},
-                     {"layer_pattern", period_of(layer_kinds(config, variant, layers))}}};
+                     {"full_layers", full_layers},
+                     {"layer_pattern", period_of(kinds.substr(full_layers))}}};
 }
 
 }  // namespace tenon::cli

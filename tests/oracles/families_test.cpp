@@ -1,4 +1,5 @@
 // Decoder checkpoints against transformers. tiny_checkpoints.py says what is unusual about each.
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -55,6 +56,14 @@ TEST_CASE("a Mistral without a prefix matches transformers far past its window")
 
 TEST_CASE("a Qwen2 with YaRN, whose later layers slide, matches transformers") {
   check_match("qwen2_late_window");
+}
+
+TEST_CASE("the source of a Qwen whose later layers slide does not grow with its depth") {
+  const auto statements = [](const std::string& changes) {
+    const EditedCheckpoint checkpoint("qwen2_late_window", changes);
+    return std::ranges::count(generated_source({checkpoint.path(), "--random-weights", "1"}), ';');
+  };
+  CHECK(statements(R"({"num_hidden_layers": 80, "max_window_layers": 70})") == statements("{}"));
 }
 
 TEST_CASE("a Qwen3 with alternating layers, unusual YaRN and its table in the head matches transformers") {

@@ -114,7 +114,7 @@ def mistral_bare_window(folder: Path) -> None:
 
 def qwen2_late_window(folder: Path) -> None:
     """Of the 5 pairs, YaRN keeps one, blends two and scales two."""
-    config = relative(Qwen2Config, num_hidden_layers=2, use_sliding_window=True, max_window_layers=1)
+    config = relative(Qwen2Config, num_hidden_layers=5, use_sliding_window=True, max_window_layers=2)
     yarn = {"type": "yarn", "factor": 4.0, "original_max_position_embeddings": 240}
     save(folder, config, torch.bfloat16)
     edit_config(folder, layer_types=None, rope_parameters=None, rope_theta=1000.0, rope_scaling=yarn)
