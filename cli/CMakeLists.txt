@@ -5,10 +5,12 @@ list(TRANSFORM dependency_includes REPLACE "(.+)" "R\"path(\\1)path\"")
 list(JOIN dependency_includes ", " tenon_dependency_includes)
 configure_file(installation.h.in ${PROJECT_BINARY_DIR}/configured/cli/installation.h @ONLY)
 
+tenon_dependency(indicators 2.3 https://github.com/p-ranav/indicators/archive/refs/tags/v2.3.tar.gz)
+
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tenon ${cli_sources})
 target_include_directories(tenon PRIVATE ${PROJECT_BINARY_DIR}/configured)
-target_link_libraries(tenon PRIVATE tenon_codegen tenon_host CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(tenon PRIVATE tenon_codegen tenon_pipeline CLI11::CLI11 indicators::indicators ${CMAKE_DL_LIBS})
 
 # More optimisation would only slow a first build.
 target_compile_options(tenon PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -16,6 +16,8 @@ namespace tenon::cli {
 namespace fs = std::filesystem;
 using codegen::Error;
 
+inline constexpr const char* kPrecisionNames[] = {"exact", "bf16", "int8", "int4"};
+
 /// The flags that every command takes.
 struct ModelFlags {
   std::string model;

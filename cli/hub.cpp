@@ -33,6 +33,7 @@ Names settings_files() {
           "preprocessor_config.json",
           "modules.json",
           "sentence_bert_config.json",
+          "config_sentence_transformers.json",
           "1_Pooling/config.json"};
 }
 

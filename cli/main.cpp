@@ -1,11 +1,14 @@
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <map>
 #include <system_error>
 
 #include "cli/commands/commands.h"
 #include "cli/installation.h"
+#include "cli/interrupt.h"
 #include "host/error.h"
 #include "host/thread_pool.h"
 
@@ -15,19 +18,19 @@ namespace {
 constexpr int kDiffers = 1;
 constexpr int kBadInput = 2;
 constexpr int kMaxTokens = 1 << 30;
+constexpr int kMaxSequences = 1024;
 
 CLI::App* add_command(CLI::App& app, ModelFlags& flags, const char* name, const char* summary,
                       const char* example) {
-  CLI::App* command = app.add_subcommand(name, summary)->footer(std::string("Example:\n  ") + example);
+  CLI::App* command = app.add_subcommand(name, summary)->footer(std::string("Examples:\n  ") + example);
   command
       ->add_option(
           "MODEL", flags.model,
           "toy, seq2seq512, decoder4096, a .cpp declaration, a checkpoint's folder or a Hugging Face id")
       ->required();
-  const std::map<std::string, Precision> precisions{{"exact", Precision::exact},
-                                                    {"bf16", Precision::bf16},
-                                                    {"int8", Precision::int8},
-                                                    {"int4", Precision::int4}};
+  std::map<std::string, Precision> precisions;
+  for (const char* word : kPrecisionNames)
+    precisions.emplace(word, static_cast<Precision>(precisions.size()));
   const auto set_precision = [&flags, precisions](const std::string& word) {
     flags.options.precision = precisions.at(word);
   };
@@ -56,6 +59,60 @@ CLI::App* add_command(CLI::App& app, ModelFlags& flags, const char* name, const 
       ->allow_extra_args(false);
   command->add_flag("--json", flags.json, "Print the result as JSON");
   return command;
+}
+
+/// The options of which a command takes exactly one. Callers may add more.
+CLI::App* add_input(CLI::App* command, TextFlags& given, const char* file_help) {
+  CLI::App* input = command->add_option_group("Input")->require_option(1);
+  input->add_option("--prompt", given.text, "The text itself");
+  input->add_option("--prompt-file", given.file, file_help);
+  return input;
+}
+
+template <class Value>
+CLI::Option* add_ranged(CLI::App* command, const char* name, std::optional<Value>& value, Value least,
+                        Value most, const char* help) {
+  // CLI::Range lets NaN pass.
+  const auto is_nan = [](const std::string& word) {
+    return std::isnan(std::strtod(word.c_str(), nullptr)) ? word + " is not a number" : "";
+  };
+  return command->add_option(name, value, help)->check(CLI::Range(least, most))->check(is_nan);
+}
+
+void add_decoding(CLI::App* command, ChatFlags& own) {
+  constexpr float kLarge = 1000;
+  DecodingFlags& flags = own.decoding;
+  CLI::App* group = command->add_option_group(
+      "Decoding", "What is not given follows the checkpoint's generation_config.json");
+  add_ranged(group, "--max-tokens", flags.max_tokens, 1, kMaxTokens, "The most new tokens");
+  add_ranged(group, "--min-tokens", flags.min_tokens, 0, kMaxTokens, "New tokens before an EOS may come");
+  add_ranged(group, "--temperature", flags.temperature, 0.0F, kLarge, "Above 0 samples; 0 is greedy");
+  add_ranged(group, "--top-k", flags.top_k, 0, kMaxTokens, "Sample from so many likeliest tokens; 0 for all");
+  add_ranged(group, "--top-p", flags.top_p, 0.0F, 1.0F, "Sample from the likeliest with this much in all");
+  add_ranged(group, "--min-p", flags.min_p, 0.0F, 1.0F, "Leave out tokens below this share of the likeliest");
+  group->add_option("--seed", flags.seed, "Repeats a sample; by default a new one");
+  add_ranged(group, "--repetition-penalty", flags.repetition_penalty, 1 / kLarge, kLarge,
+             "Above 1 makes tokens that were seen less likely");
+  add_ranged(group, "--no-repeat-ngram", flags.no_repeat_ngram, 0, kMaxTokens,
+             "No run of so many tokens comes twice; 0 allows all");
+  group->add_option("--ban", flags.ban, "A token, or a run such as 5,9, that never comes; may be repeated")
+      ->type_name("IDS")
+      ->allow_extra_args(false);
+  group->add_option("--force", flags.force, "Tokens that the answer starts with")->type_name("IDS");
+  group->add_option("--stop", flags.stop, "End before this text; may be repeated")->allow_extra_args(false);
+  add_ranged(group, "--beams", flags.beams, 1, kMaxSequences, "Beam search of this width");
+  add_ranged(group, "--length-penalty", flags.length_penalty, -kLarge, kLarge,
+             "The power of a beam's length that divides its score");
+  group->add_flag("--logprobs", flags.logprobs, "Also give each new token's log-probability");
+  CLI::Option* lookup = group->add_flag("--lookup", flags.lookup,
+                                        "Guess ahead from repeats of the text so far; the result stays");
+  group->add_option("--draft", flags.draft, "Guess ahead with a smaller model of the same vocabulary")
+      ->type_name("MODEL")
+      ->excludes(lookup);
+  add_ranged(group, "--draft-tokens", flags.draft_tokens, 1, 64, "The most tokens of one guess");
+  command->add_option("--system", own.system, "The system message of a conversation");
+  command->add_option("--state", own.state,
+                      "Keep the prompt's cache in this file, and reuse what an earlier command left there");
 }
 
 void add_gen(CLI::App& app, ModelFlags& flags) {
@@ -91,14 +148,57 @@ void add_gen(CLI::App& app, ModelFlags& flags) {
 
 void add_run(CLI::App& app, ModelFlags& flags) {
   const auto own = std::make_shared<RunFlags>();
-  CLI::App* command = add_command(app, flags, "run", "Generate tokens greedily", "tenon run toy --ids 0,1,2");
-  command->add_option("--ids", own->ids, "The prompt, or an encoder-decoder's source")->required();
-  command->add_option("--max-tokens", own->max_tokens, "The most new tokens")
-      ->check(CLI::Range(1, kMaxTokens))
-      ->capture_default_str();
-  command->add_option("--temperature", own->temperature,
-                      "0 decodes greedily even if the checkpoint asks for sampling");
+  CLI::App* command =
+      add_command(app, flags, "run", "Continue, translate, answer or transcribe",
+                  "tenon run google/flan-t5-small --prompt \"Translate to German: the cat drinks water\"\n"
+                  "  tenon run openai-community/gpt2 --prompt-file start.txt --temperature 0.8\n"
+                  "  tenon run openai/whisper-base --audio talk.mp3\n"
+                  "  tenon run toy --ids 0,1,2");
+  CLI::App* input = add_input(command, own->prompt, "The text from a file, or - for the standard input");
+  CLI::Option* ids = input->add_option("--ids", own->ids, "The prompt, or an encoder-decoder's source");
+  CLI::Option* audio = input->add_option("--audio", own->audio, "A WAV, FLAC, Ogg or MP3 file to transcribe");
+  CLI::Option* batch_file = input->add_option("--batch-file", own->batch_file,
+                                              "A prompt on each line; the answers keep their order");
+  CLI::Option* chat =
+      command->add_flag("--chat", own->chat, "Put the prompt into the checkpoint's chat template")
+          ->excludes(ids, audio);
+  add_decoding(command, *own);
+  command->get_option("--system")->needs(chat);
+  command->get_option("--state")->excludes(audio, batch_file);
+  command->add_option("--batch", own->batch, "Lines of --batch-file that are at work at once")
+      ->check(CLI::Range(1, kMaxSequences))
+      ->capture_default_str()
+      ->needs(batch_file);
+  command->add_option("--language", own->language, "Of the speech, such as en; by default it is detected")
+      ->needs(audio);
+  command->add_option("--task", own->task, "transcribe, or translate into English")->needs(audio);
   command->callback([&flags, own] { run(flags, *own); });
+}
+
+void add_chat(CLI::App& app, ModelFlags& flags) {
+  const auto own = std::make_shared<ChatFlags>();
+  CLI::App* command =
+      add_command(app, flags, "chat", "Hold a conversation, a line for each message; Ctrl-D ends it",
+                  "tenon chat HuggingFaceTB/SmolLM2-135M-Instruct --system \"Answer briefly.\"");
+  add_decoding(command, *own);
+  command->callback([&flags, own] { chat(flags, *own); });
+}
+
+void add_embed(CLI::App& app, ModelFlags& flags) {
+  const auto own = std::make_shared<TextFlags>();
+  CLI::App* command =
+      add_command(app, flags, "embed", "Give a sentence embedding for each line",
+                  "tenon embed sentence-transformers/all-MiniLM-L6-v2 --prompt-file lines.txt");
+  add_input(command, *own, "A sentence on each line, or - for the standard input");
+  command->callback([&flags, own] { embed(flags, *own); });
+}
+
+void add_tokenize(CLI::App& app, ModelFlags& flags) {
+  const auto own = std::make_shared<TextFlags>();
+  CLI::App* command = add_command(app, flags, "tokenize", "Give a text's token ids",
+                                  "tenon tokenize openai-community/gpt2 --prompt \"Hello, world\"");
+  add_input(command, *own, "The text from a file, line ends included, or - for the standard input");
+  command->callback([&flags, own] { tokenize(flags, *own); });
 }
 
 void add_eval(CLI::App& app, ModelFlags& flags) {
@@ -161,10 +261,12 @@ void add_score(CLI::App& app, ModelFlags& flags) {
   const auto own = std::make_shared<ScoreFlags>();
   CLI::App* command =
       add_command(app, flags, "score", "Measure perplexity, and mean KL divergence from exact",
-                  "tenon score ./gpt2 --precision int4 --ids-file alice.ids");
-  command->add_option("--ids-file", own->ids_file, "Token ids, separated by commas or white space")
-      ->required();
-  command->add_option("--window", own->window, "Tokens that are run from each fresh start; by default 512")
+                  "tenon score openai-community/gpt2 --precision int4 --prompt-file book.txt");
+  add_input(command, own->prompt, "The text from a file, line ends included, or - for the standard input")
+      ->add_option("--ids-file", own->ids_file, "Token ids, separated by commas or white space");
+  command
+      ->add_option("--window", own->window,
+                   "Tokens that are run from each fresh start: by default 512, or all with --slide")
       ->check(CLI::Range(2, kMaxTokens));
   command->add_option("--skip", own->skip, "Positions at the start of each window that are not scored")
       ->check(CLI::Range(0, kMaxTokens));
@@ -184,7 +286,9 @@ void add_bench(CLI::App& app, ModelFlags& flags) {
   add_size("--prefill", own->prefill, "Tokens fed in one step; 0 skips it");
   add_size("--decode", own->decode, "Tokens fed one by one; 0 skips it");
   add_size("--depth", own->depth, "Tokens fed before either, untimed");
-  command->add_option("--batch", "Sequences at once; only 1 is supported")->check(CLI::IsMember({1}));
+  command->add_option("--batch", own->batch, "Sequences at once")
+      ->check(CLI::Range(1, kMaxSequences))
+      ->capture_default_str();
   command->add_option("--repeats", own->repeats, "Timed runs")
       ->check(CLI::Range(1, 1'000'000))
       ->capture_default_str();
@@ -192,12 +296,28 @@ void add_bench(CLI::App& app, ModelFlags& flags) {
   command->callback([&flags, own] { bench(flags, *own); });
 }
 
+void add_cache(CLI::App& app, ModelFlags& flags) {
+  CLI::App* command = app.add_subcommand("cache", "List or clear the compiled models and packed weights")
+                          ->footer("Examples:\n  tenon cache list\n  tenon cache clear")
+                          ->require_subcommand(1);
+  const auto add_action = [&](const char* name, const char* summary, void (*action)(bool)) {
+    command->add_subcommand(name, summary)
+        ->callback([&flags, action] { action(flags.json); })
+        ->add_flag("--json", flags.json, "Print the result as JSON");
+  };
+  add_action("list", "Show what takes room", list_cache);
+  add_action("clear", "Remove all that Tenon wrote there; downloads stay in the hub's own cache",
+             clear_cache);
+}
+
 int run_command(int argc, char** argv) {
   CLI::App app("Tenon compiles transformers to C++.", "tenon");
   app.set_version_flag("--version", std::string("tenon ") + kVersion);
   app.require_subcommand(1);
+  app.get_formatter()->enable_footer_formatting(false);  // An example stays on one line, ready to copy.
   ModelFlags flags{.threads = host::available_threads()};
-  for (const auto add : {add_gen, add_run, add_eval, add_explain, add_verify, add_score, add_bench}) {
+  for (const auto add : {add_gen, add_run, add_chat, add_embed, add_tokenize, add_eval, add_explain,
+                         add_verify, add_score, add_bench, add_cache}) {
     add(app, flags);
   }
   try {
@@ -215,16 +335,14 @@ int report(const char* kind, const std::exception& error, int code) noexcept {
   return code;
 }
 
-}  // namespace
-}  // namespace tenon::cli
-
-int main(int argc, char** argv) {
-  using namespace tenon::cli;
+int run_and_report(int argc, char** argv) noexcept {
   try {
     return run_command(argc, argv);
+  } catch (const Interrupted&) {
+    return 1;
   } catch (const Error& error) {
     return report("error", error, kBadInput);
-  } catch (const tenon::host::Error& error) {
+  } catch (const host::Error& error) {
     return report("error", error, kBadInput);
   } catch (const std::system_error& error) {
     return report("error", error, kBadInput);
@@ -233,4 +351,13 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     return report("internal error", error, 1);
   }
+}
+
+}  // namespace
+}  // namespace tenon::cli
+
+int main(int argc, char** argv) {
+  const int code = tenon::cli::run_and_report(argc, argv);
+  tenon::cli::pass_on_signal();
+  return code;
 }

@@ -1,16 +1,28 @@
 #include "cli/process.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <cstdio>
+#include <memory>
+#include <optional>
 #include <system_error>
+#include <thread>
 
+#include "cli/interrupt.h"
+#include "cli/progress.h"
 #include "codegen/error.h"
 
 namespace tenon::cli {
+namespace {
 
-bool run_program(std::vector<std::string> arguments) {
+constexpr std::chrono::milliseconds kPollTime{10};
+
+/// The program gets no input, since the command's may hold prompts.
+pid_t spawn(std::vector<std::string> arguments, int output) {
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) pointers.push_back(argument.data());
@@ -18,16 +30,46 @@ bool run_program(std::vector<std::string> arguments) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   pid_t child = 0;
   const int failure = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
     throw codegen::Error("cannot run {}: {}", arguments[0], std::generic_category().message(failure));
   }
+  return child;
+}
 
+bool succeeds(pid_t child, std::optional<Progress> progress) {
   int status = 0;
-  return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+  bool told = false;
+  pid_t ended = 0;
+  while ((ended = waitpid(child, &status, WNOHANG)) == 0) {
+    // A terminal signals the child too, but `kill` does not.
+    if (interrupted() && !std::exchange(told, true)) kill(child, SIGTERM);
+    if (progress) progress->tick();
+    std::this_thread::sleep_for(kPollTime);
+  }
+  throw_if_interrupted();
+  return ended == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+}  // namespace
+
+bool run_program(std::vector<std::string> arguments, const std::string& activity) {
+  const InterruptScope scope;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> held(
+      !activity.empty() && shows_progress() ? std::tmpfile() : nullptr, std::fclose);
+  if (!held) return succeeds(spawn(std::move(arguments), STDERR_FILENO), std::nullopt);
+
+  const bool succeeded =
+      succeeds(spawn(std::move(arguments), fileno(held.get())), std::make_optional<Progress>(activity));
+  if (std::fseek(held.get(), 0, SEEK_SET) != 0) return succeeded;
+  for (int letter = 0; (letter = std::fgetc(held.get())) != EOF;)
+    static_cast<void>(std::fputc(letter, stderr));
+  return succeeded;
 }
 
 }  // namespace tenon::cli

@@ -6,7 +6,8 @@
 namespace tenon::cli {
 
 /// Runs a program, found on the PATH, without a shell. All that it prints goes to stderr. Returns whether it
-/// succeeded.
-bool run_program(std::vector<std::string> arguments);
+/// succeeded. Given an `activity`, a terminal shows a bar meanwhile, and what the program printed afterwards.
+/// Ctrl-C ends the program and throws Interrupted.
+bool run_program(std::vector<std::string> arguments, const std::string& activity = "");
 
 }  // namespace tenon::cli

@@ -1,14 +1,11 @@
 #include "cli/session.h"
 
-#include <unistd.h>
-
 #include <cmath>
-#include <cstdio>
 
 #include "cli/cache.h"
+#include "cli/pack.h"
 #include "codegen/emit/api.h"
 #include "codegen/targets.h"
-#include "codegen/weights/packer.h"
 
 namespace tenon::cli {
 namespace {
@@ -69,10 +66,8 @@ fs::path packed_image(const codegen::Plan& plan, const Model& model, const Model
       fmt::format("{} {} {}", plan.weights.hash, model.weights_identity, file_identity("/proc/self/exe")),
       ".weights");
   if (fs::exists(image)) return image;
-  if (isatty(STDERR_FILENO) != 0) {
-    fmt::print(stderr, "packing {} MB of weights\n", plan.weights.bytes / 1'000'000);
-  }
-  codegen::pack_weights(plan, *model.weights, image, flags.threads);
+  pack(plan, *model.weights, image, flags.threads);
+  write_label(image, fmt::format("{}, {}", flags.model, kPrecisionNames[static_cast<int>(plan.precision)]));
   return image;
 }
 
@@ -168,12 +163,6 @@ Session::Session(const Model& model, const ModelFlags& flags)
                 tenon_status_text(status));
   }
   if (interface_.has_step) step_ = library_.function<Step>("any_step");
-}
-
-Decoder Session::decoder() const {
-  return {library_.function<std::remove_pointer_t<decltype(Decoder::step)>>("model_step"),
-          library_.function<std::remove_pointer_t<decltype(Decoder::pick)>>("model_greedy"),
-          plan_.graph.settings.eos.span()};
 }
 
 tenon_decoder Session::description() const { return library_.function<tenon_decoder()>("model_decoder")(); }

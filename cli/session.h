@@ -12,7 +12,6 @@
 #include "codegen/plan.h"
 #include "host/instance.h"
 #include "runtime/decoding/decoder.h"
-#include "runtime/generate.h"
 
 namespace tenon::cli {
 
@@ -23,9 +22,9 @@ class Session {
 
   [[nodiscard]] const codegen::Plan& plan() const { return plan_; }
   [[nodiscard]] const codegen::Interface& interface() const { return interface_; }
+  [[nodiscard]] const Library& library() const { return library_; }
   [[nodiscard]] tenon_instance& instance() { return instance_; }
   /// For a model whose interface generates.
-  [[nodiscard]] Decoder decoder() const;
   [[nodiscard]] tenon_decoder description() const;
 
   /// Runs an encoder, or encodes for a decoder, which then starts from position 0.

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "cli/cache.h"
 #include "cli/installation.h"
 #include "cli/process.h"
+#include "cli/progress.h"
 
 namespace tenon::cli {
 namespace {
@@ -87,12 +87,12 @@ Library::Library(const fs::path& source, const std::vector<std::string>& flags, 
     return;
   }
 
-  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "compiling {}\n", what);
   const codegen::Draft new_rule(rule);
   const codegen::Draft new_library(cache_entry("library", key, ".so"));
   const fs::file_time_type start = fs::file_time_type::clock::now();
   command.insert(command.end(), {"-o", new_library.path, "-MD", "-MT", "library", "-MF", new_rule.path});
-  if (!run_program(command)) throw Error("{} does not compile", what);
+  if (shows_progress()) command.emplace_back("-fdiagnostics-color");  // It cannot see the terminal itself.
+  if (!run_program(command, "compiling " + what)) throw Error("{} does not compile", what);
   const fs::path library = library_for(new_rule.path);
   load(new_library.path);
 

@@ -21,8 +21,8 @@ constexpr std::size_t kLargePage = std::size_t{2} << 20;
 
 }  // namespace
 
-Mapping::Mapping(std::size_t bytes) : size_(bytes) {
-  map(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+Mapping::Mapping(std::size_t bytes, Pages pages) : size_(bytes) {
+  map(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, pages);
 }
 
 Mapping::Mapping(const std::filesystem::path& file) {
@@ -30,13 +30,13 @@ Mapping::Mapping(const std::filesystem::path& file) {
   struct stat status{};
   if (!stream || fstat(fileno(stream.get()), &status) != 0) fail("open " + file.string());
   size_ = status.st_size;
-  map(PROT_READ, MAP_SHARED, fileno(stream.get()));
+  map(PROT_READ, MAP_SHARED, fileno(stream.get()), Pages::large);
 }
 
 Mapping::~Mapping() { munmap(reserved_, size_ + kLargePage); }
 
 // Large pages need an aligned start, so a larger range is reserved first.
-void Mapping::map(int protection, int flags, int descriptor) {
+void Mapping::map(int protection, int flags, int descriptor, Pages pages) {
   const std::string action = "map " + std::to_string(size_) + " bytes";
   std::size_t room = size_ + kLargePage;
   reserved_ = mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -47,7 +47,8 @@ void Mapping::map(int protection, int flags, int descriptor) {
     munmap(reserved_, size_ + kLargePage);
     fail(action);
   }
-  madvise(data_, size_, MADV_HUGEPAGE);  // Only advice: small pages work too.
+  madvise(data_, size_,
+          pages == Pages::large ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);  // Only advice: either works.
 }
 
 }  // namespace tenon::host

@@ -23,12 +23,55 @@ struct GenFlags {
 };
 void gen(const ModelFlags& flags, const GenFlags& own);
 
-struct RunFlags {
-  std::string ids;
-  int max_tokens = 128;
-  std::optional<double> temperature;
+/// --prompt or --prompt-file.
+struct TextFlags {
+  std::string text;
+  std::optional<fs::path> file;
+};
+
+/// What is not given follows the checkpoint.
+struct DecodingFlags {
+  std::optional<int> max_tokens;
+  std::optional<int> min_tokens;
+  std::optional<float> temperature;
+  std::optional<int> top_k;
+  std::optional<float> top_p;
+  std::optional<float> min_p;
+  std::optional<float> repetition_penalty;
+  std::optional<int> no_repeat_ngram;
+  std::vector<std::string> ban;
+  std::string force;
+  std::vector<std::string> stop;
+  std::optional<std::uint64_t> seed;
+  std::optional<int> beams;
+  std::optional<float> length_penalty;
+  bool logprobs = false;
+  bool lookup = false;
+  std::optional<std::string> draft;
+  std::optional<int> draft_tokens;
+};
+
+struct ChatFlags {
+  DecodingFlags decoding;
+  std::optional<std::string> system;
+  std::optional<fs::path> state;
+};
+void chat(const ModelFlags& flags, const ChatFlags& own);
+
+struct RunFlags : ChatFlags {
+  TextFlags prompt;
+  std::optional<std::string> ids;
+  std::optional<fs::path> audio;
+  std::optional<fs::path> batch_file;
+  bool chat = false;
+  int batch = 8;
+  std::optional<std::string> language;
+  std::optional<std::string> task;
 };
 void run(const ModelFlags& flags, const RunFlags& own);
+
+void embed(const ModelFlags& flags, const TextFlags& given);
+void tokenize(const ModelFlags& flags, const TextFlags& given);
 
 struct EvalFlags {
   fs::path inputs;
@@ -58,7 +101,8 @@ struct VerifyFlags {
 bool verify(const ModelFlags& flags, const VerifyFlags& own);
 
 struct ScoreFlags {
-  fs::path ids_file;
+  TextFlags prompt;
+  std::optional<fs::path> ids_file;
   std::optional<int> window;
   int skip = 0;
 };
@@ -68,9 +112,13 @@ struct BenchFlags {
   int prefill = 512;
   int decode = 128;
   int depth = 0;
+  int batch = 1;
   int repeats = 3;
   bool sizes_given = false;
 };
 void bench(const ModelFlags& flags, const BenchFlags& own);
+
+void list_cache(bool json);
+void clear_cache(bool json);
 
 }  // namespace tenon::cli

@@ -1,87 +1,120 @@
-#include <fmt/ranges.h>
-
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
+#include "cli/answer_printer.h"
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
-#include "cli/session.h"
+#include "cli/interrupt.h"
+#include "cli/text.h"
+#include "host/error.h"
+#include "host/pipeline/text_file.h"
+#include "host/pipeline/transcriber.h"
 
 namespace tenon::cli {
 namespace {
 
-/// Decoding is greedy, so settings that ask for anything else must not pass unnoticed.
-void require_greedy(const Model& model, const RunFlags& own) {
-  if (own.temperature.value_or(0) != 0) {
-    throw Error("--temperature {} asks for sampling, which Tenon does not support\n  use --temperature 0",
-                *own.temperature);
+/// Turns a text into a prompt: as it is, or with --chat as a conversation's first message.
+std::function<host::Prompt(const std::string&)> prompter(Runner& runner, const ModelFlags& flags,
+                                                         const RunFlags& own) {
+  if (own.chat) {
+    return [conversation = runner.start_conversation(flags, own)](const std::string& text) {
+      return conversation.prompt_for(text);
+    };
   }
-  if (!model.generation) return;
-  if (!own.temperature) {
-    model.generation->allow_only("do_sample", "false", "pass --temperature 0 to decode greedily");
-  }
-  for (const char* key : {"num_beams", "repetition_penalty"}) model.generation->allow_only(key, "1");
-  for (const char* key : {"no_repeat_ngram_size", "min_length", "min_new_tokens"}) {
-    model.generation->allow_only(key, "0");
-  }
-  for (const char* key : {"suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias",
-                          "forced_bos_token_id", "forced_eos_token_id", "stop_strings"}) {
-    model.generation->allow_only(key, "null");
-  }
+  return [&pipeline = runner.pipeline()](const std::string& text) {
+    return pipeline.prompt_of(pipeline.tokenizer().encode(text));
+  };
 }
 
-/// Encodes `ids` if the model has an encoder. Returns the decoder's prompt.
-std::vector<std::int32_t> begin(Session& session, const codegen::Array& ids) {
-  const codegen::Graph& graph = session.plan().graph;
-  const codegen::Interface& interface = session.interface();
-  const std::vector<int>& given = interface.has_whole ? interface.whole.inputs : interface.step.inputs;
-  if (!interface.generates || given.size() != 1 || graph[given[0]].op != codegen::Op::kTokens) {
-    throw Error(
-        "`run` needs a decoder from token ids to one logit for each id\n  use `tenon eval` for this model");
+void answer(Runner& runner, const host::Prompt& prompt, bool json, bool ids_first) {
+  const InterruptScope scope;
+  AnswerPrinter printer(runner, json, ids_first);
+  printer.finish(runner.pipeline().generate(prompt, printer.listener()));
+  runner.save_state();
+}
+
+void run_text(const ModelFlags& flags, const RunFlags& own) {
+  const std::string text = read_prompt(own.prompt);
+  Runner runner(flags, own, Input::text);
+  answer(runner, prompter(runner, flags, own)(text), flags.json, false);
+}
+
+void run_ids(const ModelFlags& flags, const RunFlags& own, const codegen::Array& ids) {
+  Runner runner(flags, own, Input::ids);
+  const codegen::Plan& plan = runner.session().plan();
+  const codegen::Interface& interface = runner.session().interface();
+  const int port = (interface.has_whole ? interface.whole : interface.step).inputs[0];
+  check_inputs(plan, {{plan.graph[port].label, ids}});
+  answer(runner, runner.pipeline().prompt_of({ids.values.begin(), ids.values.end()}), flags.json, true);
+}
+
+void run_batch(const ModelFlags& flags, const RunFlags& own, host::TextFile file) {
+  Runner runner(flags, own, Input::text);
+  const auto prompt_of = prompter(runner, flags, own);
+  const auto next = [&]() -> std::optional<host::Prompt> {
+    const std::optional<std::string> line = file.line();
+    if (!line) return std::nullopt;
+    if (line->empty()) return host::Prompt{};
+    try {
+      host::Prompt prompt = prompt_of(*line);
+      if (!prompt.ids.empty()) runner.pipeline().check(prompt);
+      return prompt;
+    } catch (const host::Error& error) {
+      throw host::Error(fmt::format("{}, line {}: {}", file.name(), file.lines(), error.what()));
+    }
+  };
+
+  const InterruptScope scope;
+  const Stopwatch stopwatch;
+  const AnswerPrinter printer(runner, flags.json, false);
+  std::int64_t answers = 0;
+  std::int64_t tokens = 0;
+  const auto done = [&](const host::Answer& result) {
+    printer.print_line(result);
+    ++answers;
+    tokens += std::ssize(result.ids);
+    if (result.stop == TENON_STOP_CONTEXT) fmt::print(stderr, "note: line {} filled the context\n", answers);
+  };
+  runner.pipeline().generate_all(next, done, own.batch, interrupted);
+  print_rate(tokens, "tokens", stopwatch.seconds(), fmt::format(", for {} lines", answers));
+}
+
+void run_audio(const ModelFlags& flags, const RunFlags& own, const fs::path& file) {
+  if (file != "-" && !fs::exists(file)) throw Error("there is no file {}", file.string());
+  Runner runner(flags, own, Input::speech);
+  const Session& session = runner.session();
+  const std::optional<fs::path> folder = runner.model().folder ? runner.model().folder : flags.weights;
+  const std::vector<int>& inputs = session.interface().whole.inputs;
+  if (!folder || inputs.size() != 1 || !session.plan().graph[inputs[0]].shape.has_tokens()) {
+    throw Error("--audio needs a Whisper checkpoint\n  use `tenon eval` for this model");
   }
-  session.start({{graph[given[0]].label, ids}});
-  if (interface.has_whole) return {graph.settings.start};
-  return {ids.values.begin(), ids.values.end()};
+  const ir::Shape& features = session.plan().graph[inputs[0]].shape;
+  host::SpeechSettings settings =
+      host::read_speech_settings(*folder, features.tokens.extent, static_cast<int>(features.width()));
+  if (own.language) settings.language = own.language;
+  settings.task = own.task.value_or(settings.task);
+  const host::SampleSource source = host::open_audio(file, settings.mel.sample_rate);
+  host::Transcriber transcriber(runner.pipeline(),
+                                session.library().function<host::EncodeSpeech>("model_encode"), settings);
+
+  const InterruptScope scope;
+  AnswerPrinter printer(runner, flags.json, !runner.pipeline().has_tokenizer());
+  const host::Transcript transcript = transcriber.transcribe(source, printer.listener());
+  nlohmann::json more{{"language", nullptr}, {"seconds", transcript.seconds}};
+  if (transcript.language) more["language"] = *transcript.language;
+  printer.finish(transcript, more);
 }
 
 }  // namespace
 
 void run(const ModelFlags& flags, const RunFlags& own) {
-  const codegen::Array ids = parse_ids(own.ids);
-  const Model model = load_model(flags);
-  require_greedy(model, own);
-  Session session(model, flags);
-  const std::vector<std::int32_t> prompt = begin(session, ids);
-
-  const std::vector<std::string> words = model.words();
-  std::vector<std::int32_t> tokens;
-  std::vector<std::string> text;
-  std::vector<float> logits(session.plan().graph[session.interface().step.outputs[0]].shape.width());
-  const Generation generation = generate(session.decoder(), session.instance(), prompt, own.max_tokens,
-                                         logits.data(), [&](std::int32_t token) {
-                                           if (!flags.json) {
-                                             fmt::print("{}{}", tokens.empty() ? "" : " ", token);
-                                           }
-                                           static_cast<void>(std::fflush(stdout));
-                                           tokens.push_back(token);
-                                           if (token < std::ssize(words)) text.push_back(words[token]);
-                                         });
-  if (!flags.json && !tokens.empty()) fmt::print("\n");
-  require_ok(generation.status);
-
-  constexpr std::string_view kStops[] = {"eos", "length", "context"};
-  if (generation.stop == Stop::context) {
-    fmt::print(stderr, "note: stopped because the context of {} tokens is full\n", session.plan().context);
-  }
-  if (flags.json) {
-    nlohmann::json result{{"ids", tokens},
-                          {"text", nullptr},
-                          {"stop", kStops[static_cast<int>(generation.stop)]},
-                          {"random_weights", model.random_weights}};
-    if (!words.empty()) result["text"] = fmt::to_string(fmt::join(text, " "));
-    fmt::print("{}\n", result.dump());
-  } else if (!text.empty()) {
-    fmt::print("{}\n", fmt::join(text, " "));
+  if (own.ids) {
+    run_ids(flags, own, parse_ids(*own.ids));
+  } else if (own.audio) {
+    run_audio(flags, own, *own.audio);
+  } else if (own.batch_file) {
+    run_batch(flags, own, host::TextFile(*own.batch_file));
+  } else {
+    run_text(flags, own);
   }
 }
 

@@ -136,7 +136,8 @@ std::vector<std::uint8_t> encode_entry(const Plan& plan, const WeightSource& wei
 
 }  // namespace
 
-void pack_weights(const Plan& plan, const WeightSource& weights, const fs::path& path, int threads) {
+void pack_weights(const Plan& plan, const WeightSource& weights, const fs::path& path, int threads,
+                  const std::function<void(double)>& report) {
   std::map<std::size_t, std::pair<const WeightEntry*, int>> by_offset;
   for (const WeightEntry& entry : plan.weights.entries) {
     for (int pass = 0; pass < plan.graph.passes_of(entry.loop); ++pass) {
@@ -147,6 +148,7 @@ void pack_weights(const Plan& plan, const WeightSource& weights, const fs::path&
   OutputFile file(path);
   layout::Checksum checksum;
   for (const auto& [offset, item] : by_offset) {
+    if (report) report(static_cast<double>(offset) / static_cast<double>(plan.weights.bytes));
     const std::vector<std::uint8_t> bytes = encode_entry(plan, weights, *item.first, item.second, threads);
     checksum.add(bytes.data(), bytes.size());
     file.write(offset, std::as_bytes(std::span(bytes)));

@@ -36,7 +36,7 @@ TEST_CASE("bad input exits with 2 and a message that names it") {
   check_refused({"run", "toy", "--ids", " "}, "input_ids is empty");
   check_refused({"run", "toy", "--ids", "0,1,2,3", "--context", "3"},
                 "too long: it has 4 tokens, and the model's context is 3");
-  check_refused({"run", "toy", "--ids", "0", "--temperature", "0.7"}, "sampling");
+  check_refused({"run", "toy", "--ids", "0", "--temperature", "nan"}, "--temperature");
   check_refused({"run", "toy", "--ids", "0", "--target", "vax"}, "no target \"vax\"");
   check_refused({"run", "toy", "--ids", "0", "--precision", "int3"}, "int3");
   check_refused({"run", "no-such-model", "--ids", "0"}, "no-such-model is not a model");

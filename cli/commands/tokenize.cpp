@@ -1,0 +1,33 @@
+#include <fmt/ranges.h>
+
+#include "cli/commands/commands.h"
+#include "cli/hub.h"
+#include "cli/text.h"
+
+namespace tenon::cli {
+namespace {
+
+/// Nothing is compiled and no weights are fetched, so a family that Tenon lacks will do.
+fs::path tokenizer_folder(const ModelFlags& flags) {
+  const fs::path path = flags.model;
+  if (fs::is_directory(path)) return path;
+  if (!fs::exists(path) && path.extension() != ".cpp" && is_hub_id(flags.model)) {
+    return hub_snapshot(flags.model, false);
+  }
+  return text_folder({}, flags, "`tokenize`");
+}
+
+}  // namespace
+
+void tokenize(const ModelFlags& flags, const TextFlags& given) {
+  const std::string text = read_verbatim(given);
+  const std::vector<std::int32_t> ids =
+      host::Tokenizer(tokenizer_folder(flags)).encode(text, {.length_from_file = true});
+  if (flags.json) {
+    fmt::print("{{\"ids\":[{}]}}\n", fmt::join(ids, ","));
+  } else {
+    fmt::print("{}\n", fmt::join(ids, " "));
+  }
+}
+
+}  // namespace tenon::cli

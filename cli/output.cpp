@@ -1,0 +1,28 @@
+#include "cli/output.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "cli/flags.h"
+
+namespace tenon::cli {
+
+// stdio would drop what it holds when Ctrl-C ends a wait for a slow reader.
+void print_now(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(STDOUT_FILENO, text.data(), text.size());
+    if (count < 0 && errno != EINTR) {
+      throw Error("cannot write the output: {}", std::generic_category().message(errno));
+    }
+    text.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+}
+
+void print_rate(std::int64_t count, std::string_view unit, double seconds, std::string_view more) {
+  fmt::print(stderr, "{0} {1} in {2:.2f} s, {3:.1f} {1}/s{4}\n", count, unit, seconds,
+             static_cast<double>(count) / seconds, more);
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,67 @@
+#include "cli/text.h"
+
+#include <cstdio>
+
+#include "cli/cache.h"
+#include "cli/process.h"
+#include "cli/toolchain.h"
+#include "host/pipeline/text_file.h"
+#include "host/text/utf8.h"
+
+namespace tenon::cli {
+
+std::optional<fs::path> find_text_folder(const Model& model, const ModelFlags& flags) {
+  const std::optional<fs::path> folder = model.folder ? model.folder : flags.weights;
+  const bool found = folder && (fs::exists(*folder / "tokenizer.json") || fs::exists(*folder / "source.spm"));
+  return found ? folder : std::nullopt;
+}
+
+fs::path text_folder(const Model& model, const ModelFlags& flags, std::string_view use) {
+  if (const std::optional<fs::path> folder = find_text_folder(model, flags)) return *folder;
+  if (model.folder) return *model.folder;  // The tokenizer says best what is missing there.
+  throw Error(
+      "{} needs a tokenizer, and {} has none\n  give as --weights a folder that also has a tokenizer.json",
+      use, flags.model);
+}
+
+const std::string& checked_text(const std::string& text, std::string_view flag) {
+  const std::size_t valid = host::text::valid_prefix(text);
+  if (valid < text.size()) throw Error("{} is not valid UTF-8 at byte offset {}", flag, valid);
+  return text;
+}
+
+std::string read_prompt(const TextFlags& given) {
+  return given.file ? host::TextFile(*given.file).joined_lines() : checked_text(given.text, "--prompt");
+}
+
+std::string read_verbatim(const TextFlags& given) {
+  if (!given.file) return read_prompt(given);
+  host::TextFile file(*given.file);
+  std::string text = file.verbatim();
+  if (text.find('\0') != std::string::npos) {
+    fmt::print(stderr, "note: {} has zero bytes, which count as text; is it UTF-16 without its mark?\n",
+               file.name());
+  } else if (text.find('\r') != std::string::npos) {
+    fmt::print(stderr, "note: {} has carriage returns, which count as text\n", file.name());
+  }
+  return text;
+}
+
+host::ChatFormat chat_format(const fs::path& folder) {
+  const fs::path script = tenon_root() / "host/text/chat_template.py";
+  std::string key = codegen::read_file(script);
+  for (const char* name : {"tokenizer_config.json", "chat_template.jinja", "special_tokens_map.json"}) {
+    if (fs::exists(folder / name)) key += fmt::format("\n{}\n{}", name, codegen::read_file(folder / name));
+  }
+  const fs::path format = cache_entry("chat", key, ".json");
+  if (!fs::exists(format)) {
+    const codegen::Draft draft(format);
+    if (!run_program({"python3", script, fs::absolute(folder), draft.path})) {
+      throw Error("there is no chat format for {}", folder.string());
+    }
+    fs::rename(draft.path, format);
+  }
+  return host::ChatFormat(format);
+}
+
+}  // namespace tenon::cli

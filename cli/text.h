@@ -1,0 +1,29 @@
+// The text that a command is given, and the files that turn it into ids.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/commands/commands.h"
+#include "cli/model.h"
+#include "host/text/chat.h"
+
+namespace tenon::cli {
+
+/// Where a model's tokenizer lies: its own folder, or for a declaration the one given as --weights.
+std::optional<fs::path> find_text_folder(const Model& model, const ModelFlags& flags);
+/// The same, or an error that names `use`.
+fs::path text_folder(const Model& model, const ModelFlags& flags, std::string_view use);
+
+/// Throws, with the offset, unless the value of `flag` is UTF-8.
+const std::string& checked_text(const std::string& text, std::string_view flag);
+
+/// The same text however a file's lines end.
+std::string read_prompt(const TextFlags& given);
+/// A file's text with its own line ends, for commands that measure it.
+std::string read_verbatim(const TextFlags& given);
+
+/// The checkpoint's chat template, which is specialised once.
+host::ChatFormat chat_format(const fs::path& folder);
+
+}  // namespace tenon::cli

@@ -1,0 +1,112 @@
+#include "host/pipeline/speech_settings.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "host/pipeline/settings_file.h"
+
+namespace tenon::host {
+namespace {
+
+using text::Document;
+using text::Setting;
+using Table = std::map<std::string, std::int32_t>;
+
+/// "<|en|>" and "en" are the same language.
+std::string bare(const std::string& name) {
+  return name.starts_with("<|") && name.ends_with("|>") ? name.substr(2, name.size() - 4) : name;
+}
+
+Table table_of(const Setting& setting) {
+  Table table;
+  for (const auto& entry : setting.value().items()) table[bare(entry.key())] = setting[entry.key()].id();
+  return table;
+}
+
+/// An empty table stands for a checkpoint that knows only `sole`, and has no token for it.
+std::optional<std::int32_t> look_up(const Table& table, const std::string& name, const std::string& kind,
+                                    const std::string& sole) {
+  if (table.contains(name)) return table.at(name);
+  if (table.empty() && name == sole) return std::nullopt;
+  std::string known = table.empty() ? " " + sole : "";
+  for (const auto& entry : table) known += " " + entry.first;
+  throw Error("the checkpoint has no " + kind + " \"" + name + "\"\n  choose one of:" + known);
+}
+
+MelSettings read_mel(const std::filesystem::path& folder, int frames, int bins) {
+  const Document document = Document::if_present(folder / "preprocessor_config.json");
+  const Setting root = document.root();
+  MelSettings mel{.bins = bins, .frames = frames};
+  const auto read = [&](const char* key, int& value, std::size_t most) {
+    if (!root[key].present()) return;
+    if (root[key].count() < 2 || root[key].count() > most) refuse(root[key]);
+    value = static_cast<int>(root[key].count());
+  };
+  read("sampling_rate", mel.sample_rate, text::kMaxCount);
+  read("hop_length", mel.hop, INT32_MAX / 2 / frames);
+  read("n_fft", mel.window, mel.samples());
+  allow_only(root["feature_size"], bins);
+  allow_only(root["chunk_length"], static_cast<double>(mel.samples()) / mel.sample_rate);
+  for (const char* key : {"dither", "padding_value"}) allow_only(root[key], 0);
+  return mel;
+}
+
+/// Older checkpoints give their language and task as pairs of a position and an id.
+void read_forced(const Setting& forced, SpeechSettings& settings) {
+  for (const Setting& entry : forced.items()) {
+    const std::vector<Setting> pair = entry.items();
+    if (pair.size() != 2) entry.fail("must be a position and an id");
+    if (!pair[1].present() || (settings.timestamps && pair[1].id() == settings.timestamps->none)) continue;
+    const auto is_it = [&](const Table::value_type& named) { return named.second == pair[1].id(); };
+    const auto language = std::ranges::find_if(settings.languages, is_it);
+    const auto task = std::ranges::find_if(settings.tasks, is_it);
+    if (language != settings.languages.end()) {
+      settings.language = language->first;
+    } else if (task != settings.tasks.end()) {
+      settings.task = task->first;
+    } else if (settings.languages.empty() && pair[0].count() == settings.forced.size() + 1) {
+      settings.forced.push_back(pair[1].id());
+    } else {
+      refuse(entry);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::int32_t> SpeechSettings::language_token(const std::optional<std::string>& code) const {
+  return code ? look_up(languages, bare(*code), "language", "en") : std::nullopt;
+}
+
+std::optional<std::int32_t> SpeechSettings::task_token() const {
+  return look_up(tasks, task, "task", "transcribe");
+}
+
+SpeechSettings read_speech_settings(const std::filesystem::path& folder, int frames, int bins) {
+  const Document document = Document::if_present(generation_file(folder));
+  const Setting root = document.root();
+  for (const char* key : {"compression_ratio_threshold", "logprob_threshold", "no_speech_threshold"}) {
+    if (root[key].present()) refuse(root[key]);
+  }
+  allow_only(root["condition_on_prev_tokens"], 0);
+
+  SpeechSettings settings{.mel = read_mel(folder, frames, bins),
+                          .languages = table_of(root["lang_to_id"]),
+                          .tasks = table_of(root["task_to_id"]),
+                          .always_timestamps = root["return_timestamps"].flag_or(false)};
+  if (const Setting none = root["no_timestamps_token_id"]; none.present()) {
+    const std::vector<Setting> eos = one_or_many(root["eos_token_id"]);
+    if (eos.empty()) root["eos_token_id"].fail("is missing");
+    Timestamps& timestamps = settings.timestamps.emplace(Timestamps{.eos = eos[0].id(), .none = none.id()});
+    if (const Setting latest = root["max_initial_timestamp_index"]; latest.present()) {
+      timestamps.latest_start = latest.id();
+    }
+  }
+  if (root["language"].present()) settings.language = root["language"].text();
+  settings.task = root["task"].text_or(settings.task);
+  if (!root["language"].present() && !root["task"].present())
+    read_forced(root["forced_decoder_ids"], settings);
+  return settings;
+}
+
+}  // namespace tenon::host

@@ -1,0 +1,34 @@
+// Whisper's timestamp tokens, which tell where a window of a long recording may be cut.
+//
+// A window's tokens are segments of the form `start text end`. A start that stands alone at the end says that
+// speech goes on beyond the window.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace tenon::host {
+
+struct Timestamps {
+  std::int32_t eos = 0;   ///< Ids below it are text.
+  std::int32_t none = 0;  ///< The token that asks for no timestamps. The ids above it count steps of time.
+  std::optional<int> latest_start;  ///< The last step at which a window's first segment may start.
+
+  [[nodiscard]] bool is_time(std::int32_t id) const { return id > none; }
+  [[nodiscard]] int step_of(std::int32_t id) const { return id - none - 1; }
+
+  /// Rules out the next tokens that would break the form or go back in time. `tokens` are the window's so
+  /// far.
+  void constrain(std::span<const std::int32_t> tokens, std::span<float> scores) const;
+
+  struct Cut {
+    std::size_t tokens;  ///< How many are final.
+    int steps;           ///< Where the next window starts. It is above 0.
+  };
+  /// For a window of `steps` whose `tokens` lack their EOS. `sound_goes_on` beyond it, or it is the last.
+  [[nodiscard]] Cut cut(std::span<const std::int32_t> tokens, int steps, bool sound_goes_on) const;
+};
+
+}  // namespace tenon::host
