@@ -1,4 +1,4 @@
-set(TENON_BENCH_TARGETS native CACHE STRING "Instruction sets to build a limits_<name> program for")
+set(TENON_BENCH_TARGETS native CACHE STRING "Instruction sets to build limits_<name> and sampling_<name> for")
 
 foreach(target IN LISTS TENON_BENCH_TARGETS)
   # Peaks are measured under the flags of generated code, which the command writes beside any model.
@@ -10,7 +10,11 @@ foreach(target IN LISTS TENON_BENCH_TARGETS)
     DEPENDS tenon
     COMMENT "Finding the compiler flags of the target ${target}"
     VERBATIM)
-  add_executable(limits_${target} limits.cpp ${folder}/toy.tenon.flags)
-  target_compile_options(limits_${target} PRIVATE @${folder}/toy.tenon.flags)
-  target_link_libraries(limits_${target} PRIVATE tenon::host)
+  add_custom_target(flags_${target} DEPENDS ${folder}/toy.tenon.flags)
+  foreach(program limits sampling)
+    add_executable(${program}_${target} ${program}.cpp)
+    add_dependencies(${program}_${target} flags_${target})
+    target_compile_options(${program}_${target} PRIVATE @${folder}/toy.tenon.flags)
+    target_link_libraries(${program}_${target} PRIVATE tenon::host tenon::decoding)
+  endforeach()
 endforeach()

@@ -28,7 +28,7 @@ void begin(tenon_sequence& sequence, const std::int32_t* prompt, std::int32_t co
   sequence.phase = TENON_RUNNING;
   sequence.status = TENON_OK;
   sequence.length = sequence.prompt_length = count;
-  sequence.max_length = count + smaller(max_tokens, INT32_MAX - count);
+  sequence.max_length = count + smaller<std::int32_t>(max_tokens, INT32_MAX - count);
 }
 
 /// A prompt that was written into the sequence's own array has wiped out the record of what was fed.

@@ -54,9 +54,11 @@ struct RowPasses {
   static float exponentiate(const float* values, std::int32_t count, float peak, float scale, float cut,
                             float* to) {
     return sum_vectors(values, count, [=](Floats x, int first, int lanes) __attribute__((always_inline)) {
-      const auto kept = hn::Ge(*x, *Floats(cut));
-      const Floats power = hn::IfThenElseZero(kept, *((x - peak) * scale));
-      const Floats weight = hn::IfThenElseZero(kept, *exp(power));
+      Floats weight = 0.0F;
+      if (!hn::AllTrue(Tag<float>(), hn::Lt(*x, *Floats(cut)))) {  // After top-k, few vectors need more.
+        const auto kept = hn::Ge(*x, *Floats(cut));
+        weight = hn::IfThenElseZero(kept, *exp(Floats(hn::IfThenElseZero(kept, *((x - peak) * scale)))));
+      }
       store_first(weight, to + first, lanes);
       return weight;
     });

@@ -11,28 +11,45 @@ constexpr float kNegligible = 80;
 
 enum class Measure : std::uint8_t { kCount, kSum };
 
-/// The highest cut, from `low` up, that leaves `wanted` of the values. `left` tallies them. It is a
-/// quickselect around the mean, which lies high among probabilities, so the first round drops most of a row.
-float find_cut(const tenon_engine& engine, const float* values, tenon_tally left, float low, Measure measure,
-               float wanted) {
+/// The values from `lowest` up, and their count or sum.
+struct Cut {
+  float lowest;
+  float total;
+};
+
+/// Raises `cut` as far as it leaves `wanted` of the values, which `left` tallies. It is a quickselect around
+/// the mean, which lies high among probabilities, so that one round rules out most of a row.
+Cut raise_cut(const tenon_engine& engine, const float* values, tenon_tally left, Cut cut, Measure measure,
+              float wanted) {
   const tenon_row_passes& passes = engine.decoder.passes;
   float* const spare = Workspace(engine).spare_row;
-  float high = kInfinity;
-  for (float from_high = 0; left.count > 0; values = spare) {
-    const float mean = left.sum / static_cast<float>(left.count);
-    const float pivot = mean > low && mean < high ? mean : values[0];
-    const tenon_tally upper = passes.tally(values, left.count, pivot);
-    const float reached =
-        from_high + (measure == Measure::kSum ? upper.sum : static_cast<float>(upper.count));
-    if (reached >= wanted) {
-      low = pivot;
-    } else {
-      high = pivot;
-      from_high = reached;
+  float too_high = kInfinity;
+  float total_too_high = 0;
+  const auto is_open = [&](float value) { return value > cut.lowest && value < too_high; };
+  for (; left.count > 0; values = spare) {
+    const float dropped = total_too_high;
+    tenon_tally from_cut = left;
+    tenon_tally from_too_high{};
+    float pivot = left.sum / static_cast<float>(left.count);
+    if (!is_open(pivot)) pivot = values[0];
+    // A tally costs a third of a copy, so the open values are copied out only once they are few.
+    for (std::int32_t open = left.count; open > left.count / 4 && is_open(pivot);) {
+      const tenon_tally upper = passes.tally(values, left.count, pivot);
+      const float total = dropped + (measure == Measure::kSum ? upper.sum : static_cast<float>(upper.count));
+      if (total >= wanted) {
+        cut = {pivot, total};
+        from_cut = upper;
+      } else {
+        too_high = pivot;
+        total_too_high = total;
+        from_too_high = upper;
+      }
+      open = from_cut.count - from_too_high.count;
+      pivot = (from_cut.sum - from_too_high.sum) / static_cast<float>(open);
     }
-    left = passes.keep(values, left.count, low, high, spare);
+    left = passes.keep(values, left.count, cut.lowest, too_high, spare);
   }
-  return low;
+  return cut;
 }
 
 /// The cut of a row's first sixteenth is a lower bound that few of the rest pass.
@@ -40,32 +57,26 @@ float find_top_k(const tenon_engine& engine, const float* scores, std::int32_t k
   float* const spare = Workspace(engine).spare_row;
   for (const std::int32_t count : {engine.decoder.vocabulary / 16, engine.decoder.vocabulary}) {
     const tenon_tally left = engine.decoder.passes.keep(scores, count, cut, kInfinity, spare);
-    cut = find_cut(engine, spare, left, cut, Measure::kCount, static_cast<float>(k));
+    cut = raise_cut(engine, spare, left, {cut, 0}, Measure::kCount, static_cast<float>(k)).lowest;
   }
   return cut;
 }
 
-/// An id's probability is its weight over `total`, or none if the weight is below `cut`.
-struct Distribution {
-  float cut;
-  float total;
-};
-
-/// Turns scores into weights, of which the best is 1.
-Distribution weigh(const tenon_engine& engine, const tenon_sampling& sampling, float* row, float peak) {
+/// Turns scores into weights, of which the best is 1. An id's probability is its share of the cut.
+Cut weigh(const tenon_engine& engine, const tenon_sampling& sampling, float* row, float peak) {
   const tenon_row_passes& passes = engine.decoder.passes;
   const std::int32_t count = engine.decoder.vocabulary;
   const float temperature = draws(sampling) ? sampling.temperature : 1;
   float lowest = peak - (kNegligible * temperature);
   if (draws(sampling) && sampling.top_k > 0) lowest = find_top_k(engine, row, sampling.top_k, lowest);
   const float total = passes.exponentiate(row, count, peak, 1 / temperature, lowest, row);
-  if (!draws(sampling)) return {0, total};
-
-  float cut = sampling.min_p;
+  Cut cut{0, total};
+  if (!draws(sampling)) return cut;
   if (sampling.top_p > 0 && sampling.top_p < 1) {
-    cut = larger(cut, find_cut(engine, row, {count, total}, 0, Measure::kSum, sampling.top_p * total));
+    cut = raise_cut(engine, row, {count, total}, cut, Measure::kSum, sampling.top_p * total);
   }
-  return {cut, cut > 0 ? passes.tally(row, count, cut).sum : total};
+  return sampling.min_p > cut.lowest ? Cut{sampling.min_p, passes.tally(row, count, sampling.min_p).sum}
+                                     : cut;
 }
 
 /// The finaliser of SplitMix64.
@@ -78,19 +89,17 @@ std::uint64_t mix(std::uint64_t bits) {
 
 /// Draws a block of the row, then a block of that, then an id. Each draw has 24 random bits of its own, so
 /// that rare tokens keep their share.
-std::int32_t draw(const tenon_decoder& decoder, const float* weights, Distribution distribution,
-                  std::uint64_t key) {
+std::int32_t draw(const tenon_decoder& decoder, const float* weights, Cut cut, std::uint64_t key) {
   std::int32_t chosen = 0;
   std::int32_t end = decoder.vocabulary;
   for (std::int32_t size = 4096; size > 0; size /= 64) {
     key = mix(key);
-    float rest = static_cast<float>(static_cast<std::int32_t>(key >> 40)) * 0x1p-24F * distribution.total;
+    float rest = static_cast<float>(static_cast<std::int32_t>(key >> 40)) * 0x1p-24F * cut.total;
     for (std::int32_t first = chosen; first < end && rest >= 0; first += size) {
-      const float sum =
-          decoder.passes.tally(weights + first, smaller(size, end - first), distribution.cut).sum;
+      const float sum = decoder.passes.tally(weights + first, smaller(size, end - first), cut.lowest).sum;
       if (sum == 0) continue;
       chosen = first;  // If rounding leaves a rest, the last block with any weight takes it.
-      distribution.total = sum;
+      cut.total = sum;
       rest -= sum;
     }
     end = smaller(end, chosen + size);
@@ -129,14 +138,14 @@ TENON_LINK_ONCE tenon_status append_choice(const tenon_engine& engine, tenon_seq
     return sequence.status;
   }
   if (draws(sampling) || sequence.log_probabilities != nullptr) {
-    const Distribution distribution = weigh(engine, sampling, logits, logits[token]);
+    const Cut cut = weigh(engine, sampling, logits, logits[token]);
     // Only the seed and the position decide a draw, so batches and drafts change none.
     const std::uint64_t key =
         mix(sampling.seed) + static_cast<std::uint64_t>(sequence.dropped + sequence.length);
-    if (draws(sampling)) token = draw(decoder, logits, distribution, key);
+    if (draws(sampling)) token = draw(decoder, logits, cut, key);
     if (sequence.log_probabilities != nullptr) {
       sequence.log_probabilities[sequence.length - sequence.prompt_length] =
-          decoder.passes.log(logits[token] / distribution.total);
+          decoder.passes.log(logits[token] / cut.total);
     }
   }
   sequence.tokens[sequence.length++] = token;
@@ -156,9 +165,9 @@ extern "C" TENON_LINK_ONCE tenon_status tenon_probabilities(const tenon_engine* 
   apply_rules(*engine, *sequence, logits);
   std::int32_t best = 0;
   TENON_RETURN_IF_FAILED(engine->decoder.passes.largest(logits, &best));
-  const Distribution distribution = weigh(*engine, sequence->sampling, logits, logits[best]);
+  const Cut cut = weigh(*engine, sequence->sampling, logits, logits[best]);
   for (float& weight : each(logits, engine->decoder.vocabulary)) {
-    weight = weight >= distribution.cut ? weight / distribution.total : 0;
+    weight = weight >= cut.lowest ? weight / cut.total : 0;
   }
   return TENON_OK;
 }
