@@ -286,8 +286,9 @@ extern "C" TENON_LINK_ONCE tenon_status tenon_search(const tenon_engine* engine,
   TENON_RETURN_IF_FAILED(check_engine(engine));
   if (sequence == nullptr || beams == nullptr) return TENON_NULL_POINTER;
   if (sequence->phase != TENON_RUNNING) return TENON_NOT_RUNNING;
-  if (draws(sequence->sampling) || sequence->drafter != nullptr || sequence->log_probabilities != nullptr ||
-      engine->decoder.branch == nullptr || sequence->length > sequence->prompt_length) {
+  if (draws(filters_of(sequence->sampling)) || sequence->drafter != nullptr ||
+      sequence->log_probabilities != nullptr || engine->decoder.branch == nullptr ||
+      sequence->length > sequence->prompt_length) {
     return TENON_NOT_WITH_BEAMS;
   }
   if (sequence->length == sequence->max_length || __builtin_isfinite(beams->length_penalty) == 0 ||

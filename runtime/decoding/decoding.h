@@ -96,9 +96,9 @@ typedef struct tenon_sequence {
   int64_t dropped;    /* after so many that `tenon_resume` has let go. */
 } tenon_sequence;
 
-/* Copies in a prompt, to be followed by up to `max_tokens` tokens; the capacity must hold what the context
- * allows of both. The state keeps what it was encoded, and what the prompt shares with the sequence's earlier
- * tokens if it can rewind to there; for a restored state, set `tokens` and `fed` to what it holds. */
+/* Copies in a prompt, to be followed by up to `max_tokens` tokens. The capacity must hold what the context
+ * allows of both. The state keeps what was encoded, and what the prompt shares with the first `fed` tokens if
+ * it can rewind to there. For a restored or forked state, first set `tokens` and `fed` to what it holds. */
 tenon_status tenon_start(const tenon_engine* engine, tenon_sequence* sequence, const int32_t* prompt,
                          int32_t count, int32_t max_tokens);
 
@@ -116,6 +116,20 @@ tenon_status tenon_choose(const tenon_engine* engine, tenon_sequence* sequence, 
 
 /* Turns a row of logits into the distribution that `tenon_choose` draws from, or takes the best of. */
 tenon_status tenon_probabilities(const tenon_engine* engine, const tenon_sequence* sequence, float* logits);
+
+/* As in tenon_sampling. */
+typedef struct tenon_filters {
+  float temperature;
+  int32_t top_k;
+  float top_p;
+  float min_p;
+  uint64_t seed;
+} tenon_filters;
+
+/* Sampling in the least code, with no sequence and no rules: picks the token for `position` from a row of
+ * logits, which it destroys. */
+tenon_status tenon_draw(const tenon_engine* engine, const tenon_filters* filters, int64_t position,
+                        float* logits, int32_t* token);
 
 /* Guesses a sequence's next tokens, so that one step checks several. It changes no result. */
 struct tenon_drafter {

@@ -8,7 +8,11 @@
 #include "runtime/layout.h"
 
 // Each standalone model folder brings these sources, and a program may link several folders.
+#if __ARM_ARCH_PROFILE + 0 == 'M'
+#define TENON_LINK_ONCE __attribute__((weak, cold))  // Cold code is compiled for size.
+#else
 #define TENON_LINK_ONCE __attribute__((weak))
+#endif
 
 #define TENON_RETURN_IF_FAILED(call) \
   if (const tenon_status failure = (call); failure != TENON_OK) return failure
@@ -97,7 +101,19 @@ tenon_phase phase_of(const tenon_decoder& decoder, const tenon_sequence& sequenc
 
 // sampling.cpp
 
-inline bool draws(const tenon_sampling& sampling) { return sampling.temperature >= 1e-6F; }
+inline tenon_filters filters_of(const tenon_sampling& sampling) {
+  return {sampling.temperature, sampling.top_k, sampling.top_p, sampling.min_p, sampling.seed};
+}
+
+inline bool is_within(float value, float most) { return value >= 0 && value <= most; }
+
+inline bool is_valid(const tenon_filters& filters) {
+  return is_within(filters.temperature, __FLT_MAX__) && filters.top_k >= 0 && is_within(filters.top_p, 1) &&
+         is_within(filters.min_p, 1);
+}
+
+inline bool draws(const tenon_filters& filters) { return filters.temperature >= 1e-6F; }
+
 /// The logarithm of the sum of a row's exponentials.
 tenon_status log_sum_exp(const tenon_engine& engine, const float* row, float& result);
 /// Appends the next token, or stops the sequence with an error.

@@ -88,16 +88,13 @@ bool completes_stop_string(const tenon_sequence& sequence) {
 }
 
 bool is_list(const void* data, std::int32_t count) { return count == 0 || (count > 0 && data != nullptr); }
-bool is_within(float value, float most) { return value >= 0 && value <= most; }
 
 }  // namespace
 
 TENON_LINK_ONCE tenon_status check_sampling(const tenon_decoder& decoder, const tenon_sampling& sampling) {
-  bool valid = is_within(sampling.repetition_penalty, __FLT_MAX__) &&
-               is_within(sampling.temperature, __FLT_MAX__) && is_within(sampling.top_p, 1) &&
-               is_within(sampling.min_p, 1) && sampling.top_k >= 0 && sampling.no_repeat_ngram_size >= 0 &&
-               sampling.min_length >= 0 && sampling.min_new_tokens >= 0 &&
-               is_list(sampling.bad_words, sampling.bad_word_count) &&
+  bool valid = is_within(sampling.repetition_penalty, __FLT_MAX__) && is_valid(filters_of(sampling)) &&
+               sampling.no_repeat_ngram_size >= 0 && sampling.min_length >= 0 &&
+               sampling.min_new_tokens >= 0 && is_list(sampling.bad_words, sampling.bad_word_count) &&
                is_list(sampling.forced, sampling.forced_count) &&
                is_list(sampling.stop_strings, sampling.stop_string_count);
   for (const tenon_ids* ids : {&sampling.suppress, &sampling.begin_suppress, &sampling.eos}) {

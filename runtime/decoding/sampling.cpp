@@ -63,20 +63,19 @@ float find_top_k(const tenon_engine& engine, const float* scores, std::int32_t k
 }
 
 /// Turns scores into weights, of which the best is 1. An id's probability is its share of the cut.
-Cut weigh(const tenon_engine& engine, const tenon_sampling& sampling, float* row, float peak) {
+Cut weigh(const tenon_engine& engine, const tenon_filters& filters, float* row, float peak) {
   const tenon_row_passes& passes = engine.decoder.passes;
   const std::int32_t count = engine.decoder.vocabulary;
-  const float temperature = draws(sampling) ? sampling.temperature : 1;
+  const float temperature = draws(filters) ? filters.temperature : 1;
   float lowest = peak - (kNegligible * temperature);
-  if (draws(sampling) && sampling.top_k > 0) lowest = find_top_k(engine, row, sampling.top_k, lowest);
+  if (draws(filters) && filters.top_k > 0) lowest = find_top_k(engine, row, filters.top_k, lowest);
   const float total = passes.exponentiate(row, count, peak, 1 / temperature, lowest, row);
   Cut cut{0, total};
-  if (!draws(sampling)) return cut;
-  if (sampling.top_p > 0 && sampling.top_p < 1) {
-    cut = raise_cut(engine, row, {count, total}, cut, Measure::kSum, sampling.top_p * total);
+  if (!draws(filters)) return cut;
+  if (filters.top_p > 0 && filters.top_p < 1) {
+    cut = raise_cut(engine, row, {count, total}, cut, Measure::kSum, filters.top_p * total);
   }
-  return sampling.min_p > cut.lowest ? Cut{sampling.min_p, passes.tally(row, count, sampling.min_p).sum}
-                                     : cut;
+  return filters.min_p > cut.lowest ? Cut{filters.min_p, passes.tally(row, count, filters.min_p).sum} : cut;
 }
 
 /// The finaliser of SplitMix64.
@@ -107,6 +106,19 @@ std::int32_t draw(const tenon_decoder& decoder, const float* weights, Cut cut, s
   return chosen;
 }
 
+/// Only the seed and the position decide a draw, so batches and drafts change none.
+tenon_status choose(const tenon_engine& engine, const tenon_filters& filters, std::int64_t position,
+                    float* scores, std::int32_t& token, float* log_probability) {
+  const tenon_decoder& decoder = engine.decoder;
+  TENON_RETURN_IF_FAILED(decoder.passes.largest(scores, &token));
+  if (!draws(filters) && log_probability == nullptr) return TENON_OK;
+  const Cut cut = weigh(engine, filters, scores, scores[token]);
+  if (draws(filters))
+    token = draw(decoder, scores, cut, mix(filters.seed) + static_cast<std::uint64_t>(position));
+  if (log_probability != nullptr) *log_probability = decoder.passes.log(scores[token] / cut.total);
+  return TENON_OK;
+}
+
 tenon_status check_choice(const tenon_engine* engine, const tenon_sequence* sequence, const float* logits) {
   TENON_RETURN_IF_FAILED(check_engine(engine));
   if (sequence == nullptr || logits == nullptr) return TENON_NULL_POINTER;
@@ -128,29 +140,24 @@ TENON_LINK_ONCE tenon_status log_sum_exp(const tenon_engine& engine, const float
 
 TENON_LINK_ONCE tenon_status append_choice(const tenon_engine& engine, tenon_sequence& sequence,
                                            float* logits) {
-  const tenon_decoder& decoder = engine.decoder;
-  const tenon_sampling& sampling = sequence.sampling;
   apply_rules(engine, sequence, logits);
-  std::int32_t token = 0;
-  sequence.status = decoder.passes.largest(logits, &token);
-  if (sequence.status != TENON_OK) {
-    sequence.phase = TENON_STOP_ERROR;
-    return sequence.status;
-  }
-  if (draws(sampling) || sequence.log_probabilities != nullptr) {
-    const Cut cut = weigh(engine, sampling, logits, logits[token]);
-    // Only the seed and the position decide a draw, so batches and drafts change none.
-    const std::uint64_t key =
-        mix(sampling.seed) + static_cast<std::uint64_t>(sequence.dropped + sequence.length);
-    if (draws(sampling)) token = draw(decoder, logits, cut, key);
-    if (sequence.log_probabilities != nullptr) {
-      sequence.log_probabilities[sequence.length - sequence.prompt_length] =
-          decoder.passes.log(logits[token] / cut.total);
-    }
-  }
-  sequence.tokens[sequence.length++] = token;
-  sequence.phase = phase_of(decoder, sequence);
-  return TENON_OK;
+  float* log_probability = sequence.log_probabilities;
+  if (log_probability != nullptr) log_probability += sequence.length - sequence.prompt_length;
+  sequence.status = choose(engine, filters_of(sequence.sampling), sequence.dropped + sequence.length, logits,
+                           sequence.tokens[sequence.length], log_probability);
+  if (sequence.status == TENON_OK) ++sequence.length;
+  sequence.phase = sequence.status == TENON_OK ? phase_of(engine.decoder, sequence) : TENON_STOP_ERROR;
+  return sequence.status;
+}
+
+extern "C" TENON_LINK_ONCE tenon_status tenon_draw(const tenon_engine* engine, const tenon_filters* filters,
+                                                   std::int64_t position, float* logits,
+                                                   std::int32_t* token) {
+  TENON_RETURN_IF_FAILED(check_engine(engine));
+  if (filters == nullptr || logits == nullptr || token == nullptr) return TENON_NULL_POINTER;
+  if (!is_valid(*filters)) return TENON_BAD_SETTING;
+  for (const std::int32_t id : each(engine->decoder.suppress)) logits[id] = -kInfinity;
+  return choose(*engine, *filters, position, logits, *token, nullptr);
 }
 
 extern "C" TENON_LINK_ONCE tenon_status tenon_choose(const tenon_engine* engine, tenon_sequence* sequence,
@@ -165,7 +172,7 @@ extern "C" TENON_LINK_ONCE tenon_status tenon_probabilities(const tenon_engine* 
   apply_rules(*engine, *sequence, logits);
   std::int32_t best = 0;
   TENON_RETURN_IF_FAILED(engine->decoder.passes.largest(logits, &best));
-  const Cut cut = weigh(*engine, sequence->sampling, logits, logits[best]);
+  const Cut cut = weigh(*engine, filters_of(sequence->sampling), logits, logits[best]);
   for (float& weight : each(logits, engine->decoder.vocabulary)) {
     weight = weight >= cut.lowest ? weight / cut.total : 0;
   }

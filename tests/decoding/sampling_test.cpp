@@ -164,6 +164,22 @@ TEST_CASE("a token that the declaration suppresses is never drawn") {
   logits[3] = 300;
   logits[8] = 100;
   CHECK(chooser.choose(logits, {.temperature = 1}) == 8);
+  const tenon_filters filters{.temperature = 1};
+  std::int32_t token = 0;
+  CHECK(tenon_draw(&chooser.rig.engine, &filters, 0, logits.data(), &token) == TENON_OK);
+  CHECK(token == 8);
+}
+
+TEST_CASE("a bare draw gives the token that a sequence gets at that position") {
+  Chooser chooser;
+  for (unsigned seed = 0; seed < 5; ++seed) {
+    std::vector<float> logits = random_logits(1, seed);
+    const std::int32_t expected = chooser.choose(logits, {.temperature = 2, .top_p = 0.5F, .seed = seed});
+    const tenon_filters filters{.temperature = 2, .top_p = 0.5F, .seed = seed};
+    std::int32_t token = -1;
+    CHECK(tenon_draw(&chooser.rig.engine, &filters, 1, logits.data(), &token) == TENON_OK);
+    CHECK(token == expected);
+  }
 }
 
 TEST_CASE("a stop string ends a sequence at the token that completes it, wherever the tokens are cut") {
