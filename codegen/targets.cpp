@@ -43,8 +43,8 @@ Target aarch64(std::string name, bool runs_here, std::string_view expected, Flag
 /// call.
 Target cortex_m(const std::string& core, Flags flags) {
   flags.insert(flags.begin(), {"-mcpu=" + core, "-mthumb", "-mfloat-abi=hard"});
-  flags.insert(flags.end(), {"-ffunction-sections", "-fdata-sections"});
-  return target(core, false, "", std::move(flags), "arm-none-eabi-g++");
+  flags.insert(flags.end(), {"-DHWY_COMPILE_ONLY_SCALAR", "-ffunction-sections", "-fdata-sections"});
+  return target(core, false, "HWY_SCALAR", std::move(flags), "arm-none-eabi-g++");
 }
 
 }  // namespace
@@ -60,8 +60,8 @@ std::vector<Target> all_targets() {
       target("avx2", has(HWY_AVX2), "HWY_AVX2", {"-march=haswell", "-maes"}),
       target("sse4", has(HWY_SSE4), "HWY_SSE4", {"-march=westmere", "-maes"}),
       // Tiles use 128 bits of a scalable vector, so NEON comes before SVE2.
-      aarch64("neon_dot", has_arm_dot_product(), "HWY_NEON_WITHOUT_AES",
-              {"-march=armv8.2-a+dotprod", "-DTENON_EXPECT_DOT_PRODUCT"}),
+      aarch64("neon_dot", has_arm_dot_product(), "HWY_NEON",
+              {"-march=armv8.2-a+dotprod+aes", "-DTENON_EXPECT_DOT_PRODUCT"}),
       aarch64("neon", has(HWY_NEON_WITHOUT_AES), "HWY_NEON_WITHOUT_AES", {"-march=armv8-a"}),
       aarch64("sve2", has(HWY_SVE2), "HWY_SVE2", {"-march=armv8.5-a+sve2"}),
       target("portable", true, "", {}),
@@ -82,7 +82,8 @@ Target find_target(std::string_view name) {
     if (name == candidate.name || (name == "native" && candidate.runs_here)) return candidate;
     names.push_back(candidate.name);
   }
-  throw Error("there is no target {:?}\n  choose native, {}", name, fmt::join(names, ", "));
+  throw Error("there is no target {:?}\n  choose native, {}; gen also takes x86", name,
+              fmt::join(names, ", "));
 }
 
 }  // namespace tenon::codegen

@@ -55,7 +55,7 @@ void attention(const Pass& pass, Rows rows, KvCaches<kLayout> caches, const Atte
   int short_rows = 0;
   for (int row = rows.begin; row < rows.end;) {
     const auto work = run_from(row);
-    if (work.is_one_bunch() && work.rows.count() < rows.count()) {
+    if (!kMicrocontroller && work.is_one_bunch() && work.rows.count() < rows.count()) {
       short_rows += work.rows.count();
     } else {
       work.run(pass);
@@ -63,7 +63,7 @@ void attention(const Pass& pass, Rows rows, KvCaches<kLayout> caches, const Atte
     row = work.rows.end;
   }
   const int units = kLayout.heads * rows.count();
-  const int tasks = smaller(kLayout.heads * short_rows, pass.threads.count);
+  const int tasks = smaller(kLayout.heads * short_rows, pass.thread_count());
   parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
     const Rows mine = share(units, task, tasks);
     for (int unit = mine.begin; unit < mine.end; ++unit) {

@@ -4,8 +4,6 @@
 // fixed positions, so the result is the same for any chunking and whichever thread took a block.
 #pragma once
 
-#include <hwy/contrib/math/fast_math-inl.h>
-
 #include <cstddef>
 #include <cstdint>
 
@@ -75,7 +73,7 @@ struct Attention {
   }
 
   void run(const Pass& pass) const {
-    const int threads = pass.threads.count;
+    const int threads = pass.thread_count();
     if (rows.count() == 1 && operands.partials != nullptr && kLayout.heads % threads != 0 &&
         blocks_of({0, 1}) > 1) {
       return run_by_blocks(pass, floats(operands.partials));
@@ -98,7 +96,9 @@ struct Attention {
   // The queries of one key/value head are numbered token by token, kGroup for each.
   static constexpr int kGroup = kShape.heads / kLayout.heads;
   static constexpr int kBlock = kLayout.block_slots;
-  static constexpr int kMaxRows = smaller(kShape.task_queries, kTileRows);
+  static constexpr int kMaxRows = smaller(kShape.task_queries, kMostRows);
+  // Scores come in whole vectors, and their weights in whole words of values.
+  static constexpr int kSlotStep = larger(kLanes, kLayout.per_word());
   static constexpr int kPartial = kLayout.partial_floats();
   static constexpr int kUnit = kGroup * kPartial;  // One token's queries with one block.
   static constexpr int kPeak = kLayout.value_panels() * kPanelOutputs;
@@ -186,7 +186,7 @@ struct Attention {
   void run_by_blocks(const Pass& pass, float* left) const {
     const int blocks = blocks_of({0, 1});
     const int units = kLayout.heads * blocks;
-    const int tasks = smaller(units, pass.threads.count);
+    const int tasks = smaller(units, pass.thread_count());
     parallel_for(pass, tasks, [=, *this](int task, std::uint8_t* own) {
       const Workspace space(own);
       const Rows mine = share(units, task, tasks);
@@ -248,6 +248,7 @@ struct Attention {
     const std::uint8_t* block =
         ((is_sinks(start) ? 0 : start) + kBlock <= shared ? trunk : cache).block(kv_head, start);
     const Rows seen = slots_seen(tile, start);
+    const Rows covered{seen.begin / kSlotStep * kSlotStep, round_up(seen.end, kSlotStep)};
     // A single token reads the cache once, from memory. It fetches a strip ahead: the keys, their scales, the
     // values, and on into the head's next block.
     const std::ptrdiff_t ahead =
@@ -262,11 +263,11 @@ struct Attention {
            .inputs = kLayout.key_lines() * kLayout.per_word(),
            .sums = space.scores + slot,
            .sums_stride = kBlock,
+           .outputs = covered.end - slot,
            .lookahead = {.far = ahead, .once = once}},
           tile.count());
     }
 
-    const Rows covered{seen.begin / kPanelOutputs * kPanelOutputs, round_up(seen.end, kPanelOutputs)};
     for (int row = 0; row < tile.count(); ++row) {
       partials[(row * kPartial) + kPeak] = finish_scores(
           kv_head, tile.begin + row, start, covered, read<float>(packed + (row * kQueryBytes) + kQueryScale),
@@ -288,6 +289,7 @@ struct Attention {
                     .inputs = round_up(seen.end, kLayout.per_word()) - (first_line * kLayout.per_word()),
                     .sums = partials,
                     .sums_stride = kPartial,
+                    .outputs = kLayout.value_width,
                     .line_bytes = kLayout.value_line_bytes(),
                     .lookahead = values_lookahead(ahead, seen)};
     for (int strip = 0; strip < kLayout.value_panels() / kStripPanels; ++strip) {
@@ -321,10 +323,9 @@ struct Attention {
   TENON_INLINE float finish_scores(int kv_head, int query, std::int64_t start, Rows covered,
                                    float query_scale, const float* key_scales, float* scores) const {
     const Rows seen = slots_seen({query, query + 1}, start);
-    const bool masked = seen.begin > covered.begin || seen.end < covered.end;
     const Pairs pairs = pairs_of(kv_head, query, start);
     Floats peak = kLowest;
-    for (int slot = covered.begin; slot < covered.end; slot += kLanes) {
+    const auto finish_vector = [&](int slot, bool masked) {
       const Lanes i{slot};
       Floats score = load(scores, i) * query_scale;
       if constexpr (kLayout.narrow()) score = score * load(key_scales, i);
@@ -336,6 +337,12 @@ struct Attention {
       }
       store(scores, i, score);
       peak = max(peak, score);
+    };
+    for (int slot = covered.begin; slot < covered.end; slot += kLanes) {
+      if (slot >= seen.begin) {
+        for (; slot + kLanes <= seen.end; slot += kLanes) finish_vector(slot, false);
+      }
+      if (slot < covered.end) finish_vector(slot, true);
     }
     return Max::across(peak);
   }
@@ -356,10 +363,7 @@ struct Attention {
   }
 
   /// exp of a number that is not positive. The fast form's error is far below that of a narrow value.
-  static TENON_INLINE Floats decay(Floats x) {
-    return kLayout.narrow() && HWY_TARGET > HWY_AVX3 ? Floats(hn::FastExpMinusOrZero(Tag<float>(), *x))
-                                                     : exp(x);
-  }
+  static TENON_INLINE Floats decay(Floats x) { return kLayout.narrow() ? rough_decay(x) : exp(x); }
 
   static void clear(float* merged) {
     __builtin_memset(merged, 0, (kTotal + 1) * sizeof(float));
@@ -374,7 +378,7 @@ struct Attention {
     const auto rises = hn::Gt(*rise, *Floats(0));
     const Floats keep = hn::IfThenElse(rises, *factor, *Floats(1));
     const Floats take = hn::IfThenElse(rises, *Floats(1), *factor);
-    for (int first = 0; first < kPeak; first += kLanes) {
+    for (int first = 0; first < kLayout.value_width; first += kLanes) {
       store(merged, Lanes{first},
             multiply_add(load(merged, Lanes{first}), keep, load(partial, Lanes{first}) * take));
     }

@@ -114,7 +114,7 @@ class Call {
     auto* tokens = reinterpret_cast<Token*>(thread_scratch() - token_table_bytes(stream.chunk));
     std::size_t returned = 0;
     for (Cursor next{feeds}; next.source < count;) {
-      const int rows = smaller(stream.chunk, count - next.source);
+      const int rows = smaller<int>(stream.chunk, count - next.source);
       const int unwanted = list_tokens(tokens, rows, next, stream);
       forward(pass(tokens), Chunk{{0, rows}, {unwanted, rows}, returned});
       returned += rows - unwanted;

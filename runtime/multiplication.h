@@ -11,7 +11,8 @@
 
 namespace tenon::rt::inline HWY_NAMESPACE {
 
-/// The sums of some rows with at most a strip of panels, kStripOutputs floats a row.
+/// The sums of some rows with at most a strip of panels, kStripOutputs floats a row. On a
+/// microcontroller, of one row.
 struct StripSums {
   const float* values;
   Rows rows;
@@ -30,6 +31,7 @@ struct Multiplication {
   tenon_hint upcoming;
 
   void run(const Pass& pass) const {
+    if constexpr (kMicrocontroller) return run_alone(floats(pass.thread_scratch));
     // Below this many bytes of weights, times rows, waking a thread costs more than it saves.
     constexpr std::size_t kTaskBytes = std::size_t{32} * 1024;
     const auto worthwhile =
@@ -37,7 +39,7 @@ struct Multiplication {
         smaller(rows.count(), 1024);
     if (rows.count() <= kStreamRows) return divide_panels(pass, worthwhile);
     if constexpr (kMaxRows > kStreamRows) {
-      const bool rows_suffice = rows.count() >= (kOwnRows * pass.threads.count);
+      const bool rows_suffice = rows.count() >= (kOwnRows * pass.thread_count());
       if (rows_suffice && layout.bytes() <= kOwnRowsMaxBytes) return divide_rows(pass);
       divide_strips(pass, worthwhile);
     }
@@ -54,10 +56,31 @@ struct Multiplication {
   // The caller is this far into its share by the time that a worker starts.
   static constexpr std::size_t kHeadStartBytes = std::size_t{32} << 10;
 
+  /// For one core with no cache to plan for. All rows visit a strip in turn, in case flash has a small one.
+  HWY_NOINLINE void run_alone(float* sums) const {
+    constexpr int kRows = is_quantised(kFormat) ? 1 : smaller(kMaxRows, kMostRows);
+    Operands block = operands(rows.begin, 0, 0, layout.padded_inputs(), sums);
+    const std::size_t scales_offset = block.scales - block.rows;
+    for (int panel = 0; panel < layout.panels;
+         panel += kStripPanels, block.panels += kStripPanels * block.panel_bytes) {
+      const Rows strip = strip_from(panel, layout.panels);
+      block.outputs = strip.count() * kPanelOutputs;
+      for (int row = rows.begin; row < rows.end; row += kRows) {
+        const Rows tile{row, smaller(row + kRows, rows.end)};
+        block.rows = input + (row * block.row_bytes);
+        block.scales = block.rows + scales_offset;
+        multiply_panels<kFormat, kStripPanels, kRows>(block, tile.count());
+        for (int done = 0; done < smaller(tile.count(), kRows); ++done) {
+          finish(closure, {sums + (done * kStripOutputs), {row + done, row + done + 1}, strip});
+        }
+      }
+    }
+  }
+
   /// One unbroken run of panels for each thread, so that its prefetches are never wasted.
   void divide_panels(const Pass& pass, int most_tasks) const {
     const int couples = divide_up(layout.panels, 2);  // A gate and its value stay together.
-    const int tasks = smaller(smaller(most_tasks, couples), pass.threads.count);
+    const int tasks = smaller(smaller(most_tasks, couples), pass.thread_count());
     const auto early_couples = static_cast<int>(kHeadStartBytes / (2 * layout.panel_bytes()));
     const int head_start = tasks > 1 ? smaller(early_couples, couples - tasks) : 0;
     const bool once = pass.outgrows_caches;
@@ -73,8 +96,8 @@ struct Multiplication {
 
   /// Each thread takes the rows that it has in the loops over rows too, so activations stay in its own cache.
   void divide_rows(const Pass& pass) const {
-    parallel_for(pass, pass.threads.count, [&](int task, std::uint8_t* own) {
-      const Rows mine = share(rows.count(), task, pass.threads.count);
+    parallel_for(pass, pass.thread_count(), [&](int task, std::uint8_t* own) {
+      const Rows mine = share(rows.count(), task, pass.thread_count());
       for (int panel = 0; panel < layout.panels; panel += kStripPanels) {
         in_blocks(strip_from(panel, layout.panels), {rows.begin + mine.begin, rows.begin + mine.end}, own);
       }
@@ -85,7 +108,7 @@ struct Multiplication {
     const int tiles = divide_up(rows.count(), kTileRows);
     const int strips = divide_up(layout.panels, kStripPanels);
     // Several tasks a thread even out threads of unequal speed, but each cut through a strip reads it twice.
-    const int tasks = smaller(most_tasks, pass.threads.count * smaller(divide_up(strips, 8), 16));
+    const int tasks = smaller(most_tasks, pass.thread_count() * smaller(divide_up(strips, 8), 16));
     parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
       const Rows mine = share(strips * tiles, task, tasks);
       for (int strip = mine.begin / tiles; strip * tiles < mine.end; ++strip) {

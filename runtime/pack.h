@@ -26,25 +26,23 @@ struct PackedRows {
   std::uint8_t* operator[](int row) const { return bytes + (row * kRowBytes); }
 };
 
-/// Writes the Hadamard transform, not normalised, of the `kSize` values that `source(first)` gives.
-template <int kSize, class Source>
-TENON_INLINE void hadamard(float* out, const Source& source) {
-  constexpr int kVectors = kSize / kLanes;
+/// The stages of a Hadamard transform that stay within a vector.
+TENON_INLINE Floats mix_lanes(Floats x) {
+  TENON_UNROLL
+  for (int distance = 1; distance < kLanes; distance *= 2) {
+    const auto upper =
+        hn::RebindMask(Tag<float>(), hn::TestBit(hn::Iota(Tag<std::int32_t>(), 0), *Ints(distance)));
+    x = multiply_add(x, hn::IfThenElse(upper, *Floats(-1), *Floats(1)), exchange(x, distance));
+  }
+  return x;
+}
+
+/// The stages between `kVectors` vectors that lie `kStride` floats apart.
+template <int kVectors, int kStride, class Source>
+TENON_INLINE void mix_vectors(float* out, int first, const Source& source) {
   Floats values[kVectors];
   HWY_UNROLL(8)
-  for (int vector = 0; vector < kVectors; ++vector) {
-    Floats x = source(vector * kLanes);
-#if HWY_TARGET != HWY_SCALAR
-    TENON_UNROLL
-    for (int distance = 1; distance < kLanes; distance *= 2) {
-      const auto lane = hn::Iota(Tag<std::int32_t>(), 0);
-      const auto partner = hn::IndicesFromVec(Tag<float>(), hn::Xor(lane, *Ints(distance)));
-      const auto upper = hn::RebindMask(Tag<float>(), hn::TestBit(lane, *Ints(distance)));
-      x = multiply_add(x, hn::IfThenElse(upper, *Floats(-1), *Floats(1)), hn::TableLookupLanes(*x, partner));
-    }
-#endif
-    values[vector] = x;
-  }
+  for (int vector = 0; vector < kVectors; ++vector) values[vector] = source(first + (vector * kStride));
   HWY_UNROLL(3)
   for (int distance = 1; distance < kVectors; distance *= 2) {
     HWY_UNROLL(8)
@@ -56,7 +54,25 @@ TENON_INLINE void hadamard(float* out, const Source& source) {
     }
   }
   HWY_UNROLL(8)
-  for (int vector = 0; vector < kVectors; ++vector) store(out, Lanes{vector * kLanes}, values[vector]);
+  for (int vector = 0; vector < kVectors; ++vector)
+    store(out, Lanes{first + (vector * kStride)}, values[vector]);
+}
+
+/// Writes the Hadamard transform, not normalised, of the `kSize` values that `source(first)` gives, in which
+/// each `kMixed` are mixed already. A microcontroller takes as many passes as its registers need.
+template <int kSize, int kMixed = 1, class Source>
+TENON_INLINE void hadamard(float* out, const Source& source) {
+  constexpr int kStride = larger(kMixed, kLanes);
+  constexpr int kVectors = smaller(kSize / kStride, !kMicrocontroller ? kSize : kLanes == 1 ? 8 : 4);
+  for (int block = 0; block < kSize; block += kVectors * kStride) {
+    for (int first = block; first < block + kStride; first += kLanes) {
+      mix_vectors<kVectors, kStride>(
+          out, first, [&](int at) { return kMixed == 1 ? mix_lanes(source(at)) : source(at); });
+    }
+  }
+  if constexpr (kVectors * kStride < kSize) {
+    hadamard<kSize, kVectors * kStride>(out, [out](int first) { return load(out, Lanes{first}); });
+  }
 }
 
 /// A vector of a row of `kWidth` floats that goes on with zeros.
@@ -95,19 +111,16 @@ TENON_INLINE void sum_runs(std::uint8_t* sums, const std::uint8_t* bytes, int ru
   }
 }
 
-/// Packs one row as input for `weights`.
-template <Format kFormat, int kInputs, int kPanels>
-HWY_NOINLINE HWY_FLATTEN void pack(std::uint8_t* packed, const float* row,
-                                   Weights<kFormat, kInputs, kPanels> weights) {
-  constexpr Matrix kLayout = weights.kLayout;
+template <Format kFormat, int kInputs>
+HWY_NOINLINE HWY_FLATTEN void pack_row(std::uint8_t* packed, const float* row, const float* factors) {
+  constexpr Matrix kLayout{kFormat, kInputs, 0};
   constexpr int kPadded = kLayout.padded_inputs();
   if constexpr (is_quantised(kFormat)) {
     constexpr int kMixed = kLayout.mixed_inputs();
-    const float* factors = floats(weights.bytes);
     for (int group = 0; group < kLayout.groups(); ++group) {
       const int begin = group * kLayout.group_inputs();
       const int count = smaller(kLayout.group_inputs(), kPadded - begin);
-      alignas(kLineBytes) float mixed[smaller(kLayout.group_inputs(), kPadded)];
+      alignas(kLanes * sizeof(float)) float mixed[smaller(kLayout.group_inputs(), kPadded)];
       for (int block = 0; block < count; block += kMixed) {
         hadamard<kMixed>(mixed + block, [&](int first) {
           return load_padded<kInputs>(row, begin + block + first) *
@@ -124,6 +137,12 @@ HWY_NOINLINE HWY_FLATTEN void pack(std::uint8_t* packed, const float* row,
       Product<kFormat>::put(packed, first, load_padded<kInputs>(row, first));
     }
   }
+}
+
+/// Packs one row as input for `weights`. Matrices with the same inputs share the code.
+template <Format kFormat, int kInputs, int kPanels>
+TENON_INLINE void pack(std::uint8_t* packed, const float* row, Weights<kFormat, kInputs, kPanels> weights) {
+  pack_row<kFormat, kInputs>(packed, row, floats(weights.bytes));
 }
 
 /// One weight of a panel, before its output's scale.
@@ -161,7 +180,7 @@ HWY_NOINLINE HWY_FLATTEN void embed(float* row, Weights<kFormat, kInputs, kPanel
     constexpr int kMixed = kLayout.mixed_inputs();
     const float scale = floats(panel)[output];
     for (int begin = 0; begin < kInputs; begin += kMixed) {
-      alignas(kLineBytes) float block[kMixed];
+      alignas(kLanes * sizeof(float)) float block[kMixed];
       for (int input = 0; input < kMixed; ++input) {
         block[input] = stored_weight<kFormat>(panel, output, begin + input);
       }

@@ -39,6 +39,8 @@ struct Pass {
   [[nodiscard]] std::int64_t position(int row) const {
     return tokens == nullptr ? row : tokens[row].position;
   }
+  /// A constant on a microcontroller, so that the code which divides work is dropped.
+  [[nodiscard]] int thread_count() const { return kMicrocontroller ? 1 : threads.count; }
   [[nodiscard]] StateHeader& header() const { return *reinterpret_cast<StateHeader*>(state); }
 };
 
@@ -67,6 +69,10 @@ struct Buffer {
 /// another core's cache.
 template <class Body>
 void parallel_for(const Pass& pass, int tasks, const Body& body) {
+  if constexpr (kMicrocontroller) {
+    for (int task = 0; task < tasks; ++task) body(task, pass.thread_scratch);
+    return;
+  }
   struct alignas(kLineBytes) Loop {
     std::uint8_t* scratch;
     std::size_t stride;
@@ -98,7 +104,7 @@ inline Rows share(int count, int part, int parts) {
 /// Calls `body(row, own)` for each row.
 template <class Body>
 void for_rows(const Pass& pass, Rows rows, const Body& body) {
-  const int tasks = smaller(rows.count(), pass.threads.count);
+  const int tasks = smaller(rows.count(), pass.thread_count());
   // Left to itself, g++ calls the lambdas of generated loops once for each vector.
   parallel_for(pass, tasks, [&](int task, std::uint8_t* own) HWY_FLATTEN {
     const Rows mine = share(rows.count(), task, tasks);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "runtime/layout.h"
 #include "runtime/simd.h"
@@ -27,7 +28,7 @@ struct Product<Format::kF32> {
     return multiply_add(w.as<float>(), input.as<float>(), sums);
   }
   static TENON_INLINE void put(std::uint8_t* row, int first, Floats x) {
-    store_words(row + (first * sizeof(float)), x.as<std::uint32_t>());
+    store(reinterpret_cast<float*>(row), Lanes{first}, x);
   }
 };
 
@@ -65,6 +66,10 @@ struct Product<Format::kBf16> : Product<Format::kF32> {
     hn::StoreU(to_bf16(x), NarrowTag<hwy::bfloat16_t>(), reinterpret_cast<hwy::bfloat16_t*>(row) + first);
   }
 };
+#elif TENON_CORTEX_M
+/// Rounding the input as well would only cost time.
+template <>
+struct Product<Format::kBf16> : Product<Format::kWideBf16> {};
 #else
 template <>
 struct Product<Format::kBf16> : Product<Format::kWideBf16> {
@@ -91,7 +96,9 @@ struct Product<Format::kInt16> {
   static constexpr int kSteps = 1;
   static TENON_INLINE Words weights(Words word, int /*step*/) { return word; }
   static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
-#if HWY_TARGET == HWY_SCALAR
+#if TENON_CORTEX_M
+    return hn::AddPairProducts(*w, *input, *sums);
+#elif HWY_TARGET == HWY_SCALAR
     return sums + scalar_product<std::int16_t, std::int16_t>(w, input);
 #else
     const auto a = hn::BitCast(Tag<std::int16_t>(), *w);
@@ -162,12 +169,20 @@ inline constexpr bool kMultipliesCodes = false;
 
 template <>
 struct Product<Format::kInt8> : Product<Format::kInt16> {
-  static constexpr bool kNeedsOffset = true;  ///< Whether sums start from the GroupScale's offset.
+  /// Whether sums start from the GroupScale's offset. Arm's vectors are fastest on bytes of one signedness.
+  static constexpr bool kNeedsOffset = !HWY_ARCH_ARM_A64 && !TENON_HELIUM;
+  using Byte = std::conditional_t<kNeedsOffset, std::uint8_t, std::int8_t>;
+
+  static TENON_INLINE Words weights(Words word, int /*step*/) {
+    return kNeedsOffset ? word : Words(hn::Xor(*word, *Words(0x80808080U)));
+  }
   static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
-#if HWY_TARGET == HWY_SCALAR
-    return sums + scalar_product<std::uint8_t, std::int8_t>(w, input);
+#if TENON_CORTEX_M
+    return hn::AddQuadProducts(*w, *input, *sums);
+#elif HWY_TARGET == HWY_SCALAR
+    return sums + scalar_product<Byte, std::int8_t>(w, input);
 #else
-    return hn::SumOfMulQuadAccumulate(Tag<std::int32_t>(), hn::BitCast(Tag<std::uint8_t>(), *w),
+    return hn::SumOfMulQuadAccumulate(Tag<std::int32_t>(), hn::BitCast(Tag<Byte>(), *w),
                                       hn::BitCast(Tag<std::int8_t>(), *input), *sums);
 #endif
   }
@@ -196,7 +211,8 @@ class Int4Grid {
   /// The weights that the code 0 stands for in `run` and in the next, as two int16.
   static TENON_INLINE Words lowest_of_two(Words picks, int run) {
     const Words bases = (Int4Grid(picks, run).base_ & 0xffU) + (Int4Grid(picks, run + 1).base_ & 0xff0000U);
-    return hn::Xor(*(bases + 0x7f807f80U), *Words(0x80008000U));  // Less 128, with no borrow between the halves.
+    return hn::Xor(*(bases + 0x7f807f80U),
+                   *Words(0x80008000U));  // Less 128, with no borrow between the halves.
   }
 
   /// No byte overflows, so one product scales all four.
@@ -215,7 +231,7 @@ class Int4Grid {
  private:
   static TENON_INLINE Words in_every_byte(Words words, int byte) {
 #if HWY_TARGET == HWY_SCALAR
-    return (hn::GetLane(*words) >> (8 * byte) & 0xff) * 0x01010101U;
+    return (Words(hn::ShiftRightSame(*words, 8 * byte)) & 0xffU) * 0x01010101U;
 #else
     const Tag<std::uint8_t> tag;
     const auto from = hn::Or(hn::And(hn::Iota(tag, 0), hn::Set(tag, 0x0c)), hn::Set(tag, byte));
@@ -224,7 +240,9 @@ class Int4Grid {
   }
 
   static TENON_INLINE Words look_up(const std::uint8_t (&table)[kGrids], Words bytes) {
-#if HWY_TARGET == HWY_SCALAR
+#if TENON_HELIUM
+    return Words(hn::GatherBytes(table, *(bytes & 0xfU))) * 0x01010101U;
+#elif HWY_TARGET == HWY_SCALAR
     return table[hn::GetLane(*bytes) & 0xf] * 0x01010101U;
 #else
     const Tag<std::uint8_t> tag;

@@ -15,17 +15,45 @@
 static_assert(HWY_STATIC_TARGET == TENON_EXPECTED_TARGET,
               "the compiler's flags give another Highway target than was asked for");
 #endif
+
+// Highway has only its scalar target for Cortex-M, so runtime/cortex_m supplies what those cores add to it.
+#if HWY_TARGET == HWY_SCALAR && __ARM_ARCH_PROFILE + 0 == 'M' && defined(__ARM_FEATURE_DSP) && \
+    defined(__ARM_FP)
+#define TENON_CORTEX_M 1
+#else
+#define TENON_CORTEX_M 0
+#endif
+#if TENON_CORTEX_M && __ARM_FEATURE_MVE + 0 == 3
+#define TENON_HELIUM 1
+#else
+#define TENON_HELIUM 0
+#endif
+
 #if (defined(TENON_EXPECT_DOT_PRODUCT) && !defined(__ARM_FEATURE_DOTPROD)) || \
-    (defined(TENON_EXPECT_DSP) && !defined(__ARM_FEATURE_DSP)) ||             \
-    (defined(TENON_EXPECT_HELIUM) && __ARM_FEATURE_MVE + 0 != 3)
+    (defined(TENON_EXPECT_DSP) && !TENON_CORTEX_M) || (defined(TENON_EXPECT_HELIUM) && !TENON_HELIUM)
 #error "the compiler's flags leave out instructions that the target was chosen for"
+#endif
+
+#if TENON_HELIUM
+#include "runtime/cortex_m/helium_ops.h"
+#elif TENON_CORTEX_M
+#include "runtime/cortex_m/dsp_ops.h"
 #endif
 
 // Models that were built for different targets must not share code when they are linked together.
 namespace tenon::rt::inline HWY_NAMESPACE {
 
+#if TENON_HELIUM
+namespace hn = cortex_m::helium;
+#elif TENON_CORTEX_M
+namespace hn = cortex_m::dsp;
+#else
 namespace hn = hwy::HWY_NAMESPACE;
+#endif
 using namespace layout;
+
+/// One core, no caches worth planning for, few registers, and little room for code or stack.
+inline constexpr bool kMicrocontroller = TENON_CORTEX_M != 0;
 
 #define TENON_SIZELESS_VECTORS (HWY_HAVE_SCALABLE || HWY_TARGET_IS_SVE)
 
@@ -102,7 +130,9 @@ TENON_INLINE void write(std::uint8_t* bytes, T value) {
 }
 
 TENON_INLINE Words load_words(const std::uint8_t* bytes) {
-#if HWY_TARGET == HWY_SCALAR
+#if TENON_HELIUM
+  return hn::LoadU(Tag<std::uint32_t>(), reinterpret_cast<const std::uint32_t*>(bytes));
+#elif HWY_TARGET == HWY_SCALAR
   return read<std::uint32_t>(bytes);
 #else
   return hn::BitCast(Tag<std::uint32_t>(), hn::LoadU(Tag<std::uint8_t>(), bytes));
@@ -110,7 +140,9 @@ TENON_INLINE Words load_words(const std::uint8_t* bytes) {
 }
 
 TENON_INLINE void store_words(std::uint8_t* bytes, Words words) {
-#if HWY_TARGET == HWY_SCALAR
+#if TENON_HELIUM
+  hn::StoreU(*words, Tag<std::uint32_t>(), reinterpret_cast<std::uint32_t*>(bytes));
+#elif HWY_TARGET == HWY_SCALAR
   write(bytes, hn::GetLane(*words));
 #else
   hn::StoreU(hn::BitCast(Tag<std::uint8_t>(), *words), Tag<std::uint8_t>(), bytes);
@@ -159,6 +191,18 @@ TENON_INLINE void store(float* values, Lanes<kCount> i, Floats x) {
   } else {
     hn::StoreU(*x, Tag<float>(), to);
   }
+}
+
+/// Each lane takes the value of the lane whose index differs from its own in the bit `distance`.
+TENON_INLINE Floats exchange(Floats x, [[maybe_unused]] int distance) {
+#if TENON_HELIUM
+  return distance == 1 ? hn::Reverse2(Tag<float>(), *x) : hn::Shuffle1032(*x);
+#elif HWY_TARGET == HWY_SCALAR
+  return x;
+#else
+  const auto partner = hn::Xor(hn::Iota(Tag<std::int32_t>(), 0), *Ints(distance));
+  return hn::TableLookupLanes(*x, hn::IndicesFromVec(Tag<float>(), partner));
+#endif
 }
 
 /// Each lane's own index.

@@ -8,19 +8,19 @@
 #include <cstdint>
 
 #include "runtime/layout.h"
+#include "runtime/operands.h"
 #include "runtime/products.h"
 #include "runtime/simd.h"
 
-namespace tenon::rt::inline HWY_NAMESPACE {
+#if TENON_CORTEX_M
+#include "runtime/cortex_m/byte_tile.h"
+// With so few sums in a tile, a call and its strides in memory would cost as much as the products.
+#define TENON_TILE TENON_INLINE
+#else
+#define TENON_TILE HWY_NOINLINE HWY_FLATTEN
+#endif
 
-/// Where to prefetch, in bytes from each line that is read: `near` within a panel, and `far` for the lines
-/// from `turn` bytes on, so that each of the streams runs on into its next panel.
-struct Lookahead {
-  std::ptrdiff_t near = 0;
-  std::ptrdiff_t far = 0;
-  std::ptrdiff_t turn = 0;
-  bool once = false;  ///< The lines will be gone from the caches before they are read again.
-};
+namespace tenon::rt::inline HWY_NAMESPACE {
 
 /// Lines that are read `once` bypass the outer caches, which then keep activations and keys. Only on AMD's
 /// processors, where it was measured: others may drop such a line before it is used.
@@ -29,30 +29,16 @@ TENON_INLINE void prefetch(const std::uint8_t* first, std::size_t stride, bool o
   if (HWY_TARGET == HWY_AVX3_ZEN4 && once) {
     TENON_UNROLL
     for (int line = 0; line < kLines; ++line) __builtin_prefetch(first + (line * stride), 0, 0);
-  } else if (kLanes > 1) {
+  } else if (kLanes > 1 && !kMicrocontroller) {
     TENON_UNROLL
     for (int line = 0; line < kLines; ++line) __builtin_prefetch(first + (line * stride));
   }
 }
 
-/// sums[row][output] (+)= the sum over `inputs` inputs of rows[row][input] x panels[output][input].
-struct Operands {
-  const std::uint8_t* rows;
-  std::size_t row_bytes;
-  const std::uint8_t* panels;
-  std::size_t panel_bytes;
-  int inputs;  ///< A whole number of words, and of runs if quantised.
-  float* sums;
-  std::size_t sums_stride;              ///< kStripOutputs if quantised, which saves a register for each row.
-  bool resume = false;                  ///< Whether to add to the sums that are there.
-  std::size_t line_bytes = kLineBytes;  ///< From one line of a panel to the next, for formats without groups.
-  const std::uint8_t* scales = nullptr;  ///< The first row's first GroupScale, if quantised.
-  int group_inputs = 0;
-  const std::uint8_t* run_sums = nullptr;  ///< The first row's first, if int4.
-  Lookahead lookahead{};
-};
-
 inline constexpr int kPanelVectors = kPanelOutputs / kLanes;
+
+/// Of a tile on this target.
+inline constexpr int kMostRows = kMicrocontroller ? 2 : kTileRows;
 
 /// The format whose products serve `format`.
 constexpr Format tile_format(Format format) {
@@ -64,7 +50,7 @@ class Tile {
  public:
   /// `first` counts vectors of outputs from the first panel, and is a multiple of kVectors.
   /// g++ keeps the sums in registers only if all is inlined early and no lambda captures another.
-  static HWY_NOINLINE HWY_FLATTEN void run(const Operands& operands, int first) {
+  static TENON_TILE void run(const Operands& operands, int first) {
     Tile tile(operands, first);
     if constexpr (is_quantised(kFormat)) {
       tile.run_groups(operands);
@@ -195,7 +181,8 @@ class Tile {
       }
     }
     for_sums([&](int row, int vector) {
-      sums_[row][vector] = Step::add(sums_[row][vector], Int4Grid(picks[vector], run).steps(), halves[row][vector]);
+      sums_[row][vector] =
+          Step::add(sums_[row][vector], Int4Grid(picks[vector], run).steps(), halves[row][vector]);
     });
   }
 
@@ -279,6 +266,11 @@ class Tile {
 
 /// The most vectors, up to 4 and dividing those of `panels` panels, whose tile fits the registers.
 constexpr int tile_vectors(Format format, int rows, int panels) {
+  if (kMicrocontroller) {
+    // Helium has 8 vector registers. Without it, there are 32 for floats and about 8 free ones for integers.
+    const bool integers = is_quantised(format) || format == Format::kInt16 || format == Format::kByteKeys;
+    return kLanes > 1 ? (integers ? 1 : 2) : (integers ? 2 : 8);
+  }
   // Beside its sums a vector needs its weights, and the line and the grid that they were decoded from.
   const int per_vector = rows + (format == Format::kInt4 ? 4 : 1);
   const bool whole_panels = kPanelVectors == 1;
@@ -294,11 +286,16 @@ constexpr int tile_vectors(Format format, int rows, int panels) {
 /// Multiplies `rows` rows, at most `kMaxRows`, by the `kPanels` panels from `panel` on.
 template <Format kFormat, int kPanels, int kMaxRows>
 TENON_INLINE void multiply_panels(const Operands& operands, int rows, int panel = 0) {
+#if TENON_CORTEX_M
+  if constexpr (kFormat == Format::kInt8 && kMaxRows == 1) return multiply_bytes(operands);
+#endif
   if constexpr (kMaxRows > 1) {
     if (rows < kMaxRows) return multiply_panels<kFormat, kPanels, kMaxRows - 1>(operands, rows, panel);
   }
   constexpr int kVectors = tile_vectors(kFormat, kMaxRows, kPanels);
-  for (int first = 0; first < kPanels * kPanelVectors; first += kVectors) {
+  const int outputs =
+      kMicrocontroller ? smaller(operands.outputs, kPanels * kPanelOutputs) : kPanels * kPanelOutputs;
+  for (int first = 0; first * kLanes < outputs; first += kVectors) {
     Tile<kFormat, kMaxRows, kVectors>::run(operands, (panel * kPanelVectors) + first);
   }
 }

@@ -1,6 +1,7 @@
 // The language's scalar functions and reductions, for vectors and for single floats. None needs libm.
 #pragma once
 
+#include <hwy/contrib/math/fast_math-inl.h>
 #include <hwy/contrib/math/math-inl.h>
 
 #include <cstdint>
@@ -25,23 +26,55 @@ TENON_INLINE Floats where(Floats condition, Floats a, Floats b) {
   return hn::IfThenElse(hn::Ne(*condition, *Floats(0)), *a, *b);
 }
 
+inline constexpr float kLog2OfE = 1.442695041F;
+
+/// exp(x) / 2^twos, where that is near 1.
+TENON_INLINE Floats exp_of_rest(Floats x, Floats twos) {
+  const Floats rest =
+      multiply_add(twos, 2.12194440e-4F, multiply_add(twos, -0.693359375F, x));  // ln 2, in two parts.
+  // A minimax fit on [-ln 2 / 2, ln 2 / 2], within 1e-7.
+  Floats series = multiply_add(rest, 0.00829030814F, 0.0418979644F);
+  series = multiply_add(series, rest, 0.166676365F);
+  series = multiply_add(series, rest, 0.499991493F);
+  return multiply_add(multiply_add(series, rest, 0.999999707F), rest, 1);
+}
+
 // Highway leaves results undefined outside each function's range. These give what IEEE 754 does.
 TENON_INLINE Floats exp(Floats x) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   // Here one instruction scales by any power of two, which halves the work. Min and Max pass on a second NaN.
   const Floats bounded = min(89, max(-104, x));
-  const Floats twos = hn::Round(*(bounded * 1.442695041F));
-  const Floats rest =
-      multiply_add(twos, 2.12194440e-4F, multiply_add(twos, -0.693359375F, bounded));  // ln 2, in two parts.
-  // A minimax fit on [-ln 2 / 2, ln 2 / 2], within 1e-7.
-  Floats series = multiply_add(rest, 0.00829030814F, 0.0418979644F);
-  series = multiply_add(series, rest, 0.166676365F);
-  series = multiply_add(series, rest, 0.499991493F);
-  series = multiply_add(multiply_add(series, rest, 0.999999707F), rest, 1);
-  return hn::MulByFloorPow2(*series, *twos);
+  const Floats twos = hn::Round(*(bounded * kLog2OfE));
+  return hn::MulByFloorPow2(*exp_of_rest(bounded, twos), *twos);
+#elif TENON_CORTEX_M
+  // Highway's scalar code spends most of its time on signs and limits. Tiny results become 0 here.
+  const Floats bounded = hn::IfThenElse(hn::Lt(*x, *Floats(-88)), *Floats(-88), *x);
+  const Ints twos = hn::Min(hn::NearestInt(*(bounded * kLog2OfE)), *Ints(127));
+  const Floats power = Ints(hn::ShiftLeft<23>(*(twos + 127))).as<float>();
+  return exp_of_rest(bounded, hn::ConvertTo(Tag<float>(), *twos)) * power;
 #else
   constexpr float kOverflowsAt = 88.7228F;
   return hn::IfThenElse(hn::Lt(*x, *Floats(kOverflowsAt)), hn::Exp(Tag<float>(), *x), *(x * kInfinity));
+#endif
+}
+
+/// exp of a number that is not positive, within 1e-4 of itself.
+TENON_INLINE Floats rough_decay(Floats x) {
+#if TENON_CORTEX_M
+  // The logarithm in fixed point lies as a float's exponent does. The conversion gives 0 for all that is too
+  // small.
+  constexpr float kOne = 1 << 23;
+  const Words fixed = hn::ConvertTo(Tag<std::uint32_t>(), *multiply_add(x, kLog2OfE * kOne, 127 * kOne));
+  const Words fraction = fixed & 0x7fffffU;
+  const Floats rest = hn::ConvertTo(Tag<float>(), *fraction.as<std::int32_t>());
+  // A minimax fit of 2^rest on [0, 1].
+  const Floats series = multiply_add(rest, 0.07706704F / kOne / kOne / kOne, 0.22764499F / kOne / kOne);
+  return multiply_add(multiply_add(series, rest, 0.69511679F / kOne), rest, 1) *
+         (fixed - fraction).as<float>();
+#elif HWY_TARGET > HWY_AVX3
+  return hn::FastExpMinusOrZero(Tag<float>(), *x);
+#else
+  return exp(x);
 #endif
 }
 
