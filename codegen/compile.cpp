@@ -32,6 +32,7 @@ Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   plan.int8_cache = options.int8_cache;
   plan.profile = options.profile;
   plan.straight_line = is_tiny(graph);
+  plan.unrolled = plan.straight_line && !options.small_code;
   plan.chunk = choose_chunk(graph, options.chunk.value_or(graph.settings.chunk), plan.straight_line);
   plan.context = options.sinks || !graph.streams() ? 0 : options.context.value_or(find_context(graph));
   plan.axes = find_token_axes(graph);

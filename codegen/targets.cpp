@@ -44,7 +44,9 @@ Target aarch64(std::string name, bool runs_here, std::string_view expected, Flag
 Target cortex_m(const std::string& core, Flags flags) {
   flags.insert(flags.begin(), {"-mcpu=" + core, "-mthumb", "-mfloat-abi=hard"});
   flags.insert(flags.end(), {"-DHWY_COMPILE_ONLY_SCALAR", "-ffunction-sections", "-fdata-sections"});
-  return target(core, false, "HWY_SCALAR", std::move(flags), "arm-none-eabi-g++");
+  Target result = target(core, false, "HWY_SCALAR", std::move(flags), "arm-none-eabi-g++");
+  result.small_code = true;
+  return result;
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ struct Target {
   std::vector<std::string> flags;  ///< With others, Highway may silently fall to a lower level.
   bool runs_here = false;
   std::string compiler;  ///< A command that usually builds for it on an x86 host. Empty for the host's own.
+  bool small_code = false;  ///< Whether flash is too scarce to unroll a tiny model.
 };
 
 /// The same list on every host. Within an architecture, the best comes first.

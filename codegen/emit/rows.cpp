@@ -77,14 +77,14 @@ class RowWriter {
       return body(nested ? loop_scope : row_scope_, at);
     }
     const int extent = shape.features[axis].extent;
-    if (extent == 1 || plan_.straight_line) {
+    if (extent == 1 || plan_.unrolled) {
       for (int place = 0; place < extent; ++place) {
         for_elements(shape, vectorise, body, with_index(at, axis, {.constant = place}), nested);
       }
       return;
     }
     const auto later = std::span(shape.features).subspan(axis + 1, shape.rank - axis - 1);
-    if (vectorise && std::ranges::all_of(later, [](Axis other) { return other.extent == 1; })) {
+    if (vectorise && !plan_.straight_line && std::ranges::all_of(later, [](Axis other) { return other.extent == 1; })) {
       const auto loop = out_.block(fmt::format("for_lanes<{}>([&](auto i) {{", extent), "});");
       return for_elements(shape, vectorise, body, with_index(at, axis, Index::lanes()), true);
     }
@@ -120,10 +120,10 @@ class RowWriter {
     const bool may_repeat = std::ranges::any_of(plan_.fusion.region(graph_, root), [&](int id) {
       return graph_[id].op == Op::kBroadcast && (graph_[id].attributes.kept >> axis & 1) == 0;
     });
-    const std::string_view unused = may_repeat && !plan_.straight_line ? "[[maybe_unused]] " : "";
-    const bool along_lanes = axis == node.shape.rank;
+    const std::string_view unused = may_repeat ? "[[maybe_unused]] " : "";
+    const bool along_lanes = axis == node.shape.rank && !plan_.straight_line;
     for_elements(node.shape, !along_lanes, [&](ExpressionWriter& scope, const Element& at) {
-      if (plan_.straight_line || extent == 1) {
+      if (plan_.unrolled || extent == 1) {
         Expression total = scope.read(input, with_index(at, axis, {}));
         for (int place = 1; place < extent; ++place) {
           total = scope.combine(node.attributes.fn,
