@@ -85,10 +85,10 @@ struct Plan {
   Precision precision{};
   bool int8_cache = false;
   bool straight_line = false;  ///< A tiny model: plain f32 statements, without tiles or vectors,
-  bool unrolled = false;  ///< and one for each element.
-  bool profile = false;  ///< Whether each kernel tells the observer when it is done.
-  int chunk = 0;         ///< Rows of the streamed axis in one pass.
-  int context = 0;       ///< Tokens that can be fed; 0 for no limit.
+  bool unrolled = false;       ///< and one for each element.
+  bool profile = false;        ///< Whether each kernel tells the observer when it is done.
+  int chunk = 0;               ///< Rows of the streamed axis in one pass.
+  int context = 0;             ///< Tokens that can be fed; 0 for no limit.
   TokenAxes axes;
   Rates rates;
   Fusion fusion;

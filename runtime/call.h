@@ -135,7 +135,7 @@ class Call {
     if (ok()) require(instance_->state_bytes >= needs_.state_bytes, TENON_SHORT_MEMORY);
   }
 
-  void require_initialised(const StateHeader* header) {
+  TENON_SHARED void require_initialised(const StateHeader* header) {
     if (ok()) status_ = check_area(header);
     if (ok()) require(header->identity == identity(), TENON_NOT_INITIALISED);
   }
@@ -198,7 +198,7 @@ class Call {
     return reinterpret_cast<std::uintptr_t>(area) % TENON_ALIGNMENT == 0 ? TENON_OK : TENON_MISALIGNED;
   }
 
-  [[nodiscard]] tenon_status check_memory() const {
+  [[nodiscard]] TENON_SHARED tenon_status check_memory() const {
     if (instance_ == nullptr) return TENON_NULL_POINTER;
     const void* const areas[] = {instance_->weights, instance_->state, instance_->scratch};
     for (const void* area : areas) {

@@ -134,7 +134,8 @@ struct Matrix {
   }
   [[nodiscard]] constexpr std::size_t bytes() const { return panel_offset(panels); }
 
-  /// Where a quantised row's GroupScales end. An int4 row goes on with an int16 sum for each run, in whole words.
+  /// Where a quantised row's GroupScales end. An int4 row goes on with an int16 sum for each run, in whole
+  /// words.
   [[nodiscard]] constexpr std::size_t run_sums_offset() const {
     return padded_inputs() + (groups() * sizeof(GroupScale));
   }

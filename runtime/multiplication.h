@@ -31,17 +31,10 @@ struct Multiplication {
   tenon_hint upcoming;
 
   void run(const Pass& pass) const {
-    if constexpr (kMicrocontroller) return run_alone(floats(pass.thread_scratch));
-    // Below this many bytes of weights, times rows, waking a thread costs more than it saves.
-    constexpr std::size_t kTaskBytes = std::size_t{32} * 1024;
-    const auto worthwhile =
-        static_cast<int>(smaller<std::size_t>(divide_up(layout.bytes(), kTaskBytes), 1024)) *
-        smaller(rows.count(), 1024);
-    if (rows.count() <= kStreamRows) return divide_panels(pass, worthwhile);
-    if constexpr (kMaxRows > kStreamRows) {
-      const bool rows_suffice = rows.count() >= (kOwnRows * pass.thread_count());
-      if (rows_suffice && layout.bytes() <= kOwnRowsMaxBytes) return divide_rows(pass);
-      divide_strips(pass, worthwhile);
+    if constexpr (kMicrocontroller) {
+      run_alone(floats(pass.thread_scratch));
+    } else {
+      run_together(pass);
     }
   }
 
@@ -61,6 +54,7 @@ struct Multiplication {
     constexpr int kRows = is_quantised(kFormat) ? 1 : smaller(kMaxRows, kMostRows);
     Operands block = operands(rows.begin, 0, 0, layout.padded_inputs(), sums);
     const std::size_t scales_offset = block.scales - block.rows;
+    const std::size_t run_sums_offset = block.run_sums - block.rows;
     for (int panel = 0; panel < layout.panels;
          panel += kStripPanels, block.panels += kStripPanels * block.panel_bytes) {
       const Rows strip = strip_from(panel, layout.panels);
@@ -69,11 +63,26 @@ struct Multiplication {
         const Rows tile{row, smaller(row + kRows, rows.end)};
         block.rows = input + (row * block.row_bytes);
         block.scales = block.rows + scales_offset;
+        block.run_sums = block.rows + run_sums_offset;
         multiply_panels<kFormat, kStripPanels, kRows>(block, tile.count());
         for (int done = 0; done < smaller(tile.count(), kRows); ++done) {
           finish(closure, {sums + (done * kStripOutputs), {row + done, row + done + 1}, strip});
         }
       }
+    }
+  }
+
+  void run_together(const Pass& pass) const {
+    // Below this many bytes of weights, times rows, waking a thread costs more than it saves.
+    constexpr std::size_t kTaskBytes = std::size_t{32} * 1024;
+    const auto worthwhile =
+        static_cast<int>(smaller<std::size_t>(divide_up(layout.bytes(), kTaskBytes), 1024)) *
+        smaller(rows.count(), 1024);
+    if (rows.count() <= kStreamRows) return divide_panels(pass, worthwhile);
+    if constexpr (kMaxRows > kStreamRows) {
+      const bool rows_suffice = rows.count() >= (kOwnRows * pass.thread_count());
+      if (rows_suffice && layout.bytes() <= kOwnRowsMaxBytes) return divide_rows(pass);
+      divide_strips(pass, worthwhile);
     }
   }
 

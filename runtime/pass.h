@@ -112,7 +112,7 @@ void for_rows(const Pass& pass, Rows rows, const Body& body) {
   });
 }
 
-inline int slot_of_late(std::int64_t position, std::uint32_t slots) {
+TENON_SHARED inline int slot_of_late(std::int64_t position, std::uint32_t slots) {
   std::uint32_t slot = static_cast<std::uint32_t>(position >> 32) % slots;
   for (int bit = 31; bit >= 0; --bit) {
     slot = ((2 * slot) + ((static_cast<std::uint32_t>(position) >> bit) & 1)) % slots;
@@ -130,8 +130,8 @@ TENON_INLINE int slot_of(std::int64_t position, int slots) {
 }
 
 /// Reports each sequence's rows in turn.
-inline void report(const Pass& pass, const char* name, int index, Rows rows, int width, int stride,
-                   const float* first_row) {
+TENON_SHARED inline void report(const Pass& pass, const char* name, int index, Rows rows, int width,
+                                int stride, const float* first_row) {
   const auto state_of = [&](int row) {
     return pass.tokens == nullptr ? &pass.header() : pass.tokens[row].state;
   };

@@ -164,22 +164,27 @@ struct Product<Format::kInt8> : Product<Format::kInt16> {
     return sums + hn::WidenMulPairwiseAdd(Tag<std::int32_t>(), pairs, hn::Set(Tag<std::int16_t>(), 1));
   }
 };
+#elif TENON_CORTEX_M
+// These have tiles of their own, in runtime/cortex_m.
+inline constexpr bool kMultipliesCodes = true;
+template <>
+struct Product<Format::kInt8> : Product<Format::kInt16> {};
+template <>
+struct Product<Format::kInt4> : Product<Format::kInt16> {};
 #else
 inline constexpr bool kMultipliesCodes = false;
 
 template <>
 struct Product<Format::kInt8> : Product<Format::kInt16> {
-  /// Whether sums start from the GroupScale's offset. Arm's vectors are fastest on bytes of one signedness.
-  static constexpr bool kNeedsOffset = !HWY_ARCH_ARM_A64 && !TENON_HELIUM;
+  /// Whether sums start from the GroupScale's offset. AArch64 is fastest on bytes of one signedness.
+  static constexpr bool kNeedsOffset = !HWY_ARCH_ARM_A64;
   using Byte = std::conditional_t<kNeedsOffset, std::uint8_t, std::int8_t>;
 
   static TENON_INLINE Words weights(Words word, int /*step*/) {
     return kNeedsOffset ? word : Words(hn::Xor(*word, *Words(0x80808080U)));
   }
   static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
-#if TENON_CORTEX_M
-    return hn::AddQuadProducts(*w, *input, *sums);
-#elif HWY_TARGET == HWY_SCALAR
+#if HWY_TARGET == HWY_SCALAR
     return sums + scalar_product<Byte, std::int8_t>(w, input);
 #else
     return hn::SumOfMulQuadAccumulate(Tag<std::int32_t>(), hn::BitCast(Tag<Byte>(), *w),
@@ -231,7 +236,7 @@ class Int4Grid {
  private:
   static TENON_INLINE Words in_every_byte(Words words, int byte) {
 #if HWY_TARGET == HWY_SCALAR
-    return (Words(hn::ShiftRightSame(*words, 8 * byte)) & 0xffU) * 0x01010101U;
+    return (hn::GetLane(*words) >> (8 * byte) & 0xff) * 0x01010101U;
 #else
     const Tag<std::uint8_t> tag;
     const auto from = hn::Or(hn::And(hn::Iota(tag, 0), hn::Set(tag, 0x0c)), hn::Set(tag, byte));
@@ -240,9 +245,7 @@ class Int4Grid {
   }
 
   static TENON_INLINE Words look_up(const std::uint8_t (&table)[kGrids], Words bytes) {
-#if TENON_HELIUM
-    return Words(hn::GatherBytes(table, *(bytes & 0xfU))) * 0x01010101U;
-#elif HWY_TARGET == HWY_SCALAR
+#if HWY_TARGET == HWY_SCALAR
     return table[hn::GetLane(*bytes) & 0xf] * 0x01010101U;
 #else
     const Tag<std::uint8_t> tag;

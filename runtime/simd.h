@@ -29,6 +29,13 @@ static_assert(HWY_STATIC_TARGET == TENON_EXPECTED_TARGET,
 #define TENON_HELIUM 0
 #endif
 
+/// For what is called from several places and takes little of the time.
+#if TENON_CORTEX_M
+#define TENON_SHARED __attribute__((noinline))
+#else
+#define TENON_SHARED
+#endif
+
 #if (defined(TENON_EXPECT_DOT_PRODUCT) && !defined(__ARM_FEATURE_DOTPROD)) || \
     (defined(TENON_EXPECT_DSP) && !TENON_CORTEX_M) || (defined(TENON_EXPECT_HELIUM) && !TENON_HELIUM)
 #error "the compiler's flags leave out instructions that the target was chosen for"

@@ -13,7 +13,7 @@
 #include "runtime/simd.h"
 
 #if TENON_CORTEX_M
-#include "runtime/cortex_m/byte_tile.h"
+#include "runtime/cortex_m/integer_tiles.h"
 // With so few sums in a tile, a call and its strides in memory would cost as much as the products.
 #define TENON_TILE TENON_INLINE
 #else
@@ -268,7 +268,7 @@ class Tile {
 constexpr int tile_vectors(Format format, int rows, int panels) {
   if (kMicrocontroller) {
     // Helium has 8 vector registers. Without it, there are 32 for floats and about 8 free ones for integers.
-    const bool integers = is_quantised(format) || format == Format::kInt16 || format == Format::kByteKeys;
+    const bool integers = format == Format::kInt16 || format == Format::kByteKeys;
     return kLanes > 1 ? (integers ? 1 : 2) : (integers ? 2 : 8);
   }
   // Beside its sums a vector needs its weights, and the line and the grid that they were decoded from.
@@ -285,10 +285,8 @@ constexpr int tile_vectors(Format format, int rows, int panels) {
 
 /// Multiplies `rows` rows, at most `kMaxRows`, by the `kPanels` panels from `panel` on.
 template <Format kFormat, int kPanels, int kMaxRows>
+  requires(!kMicrocontroller || !is_quantised(kFormat))
 TENON_INLINE void multiply_panels(const Operands& operands, int rows, int panel = 0) {
-#if TENON_CORTEX_M
-  if constexpr (kFormat == Format::kInt8 && kMaxRows == 1) return multiply_bytes(operands);
-#endif
   if constexpr (kMaxRows > 1) {
     if (rows < kMaxRows) return multiply_panels<kFormat, kPanels, kMaxRows - 1>(operands, rows, panel);
   }
@@ -299,5 +297,13 @@ TENON_INLINE void multiply_panels(const Operands& operands, int rows, int panel 
     Tile<kFormat, kMaxRows, kVectors>::run(operands, (panel * kPanelVectors) + first);
   }
 }
+
+#if TENON_CORTEX_M
+template <Format kFormat, int kPanels, int kMaxRows>
+  requires(is_quantised(kFormat) && kMaxRows == 1)
+TENON_INLINE void multiply_panels(const Operands& operands, int /*rows*/) {
+  multiply_row<kFormat>(operands);
+}
+#endif
 
 }  // namespace tenon::rt::inline HWY_NAMESPACE

@@ -128,7 +128,7 @@ inline float where(float condition, float a, float b) { return condition != 0 ? 
 inline float abs(float x) { return __builtin_fabsf(x); }
 inline float floor(float x) { return first_lane(floor(Floats(x))); }
 inline float sqrt(float x) { return first_lane(sqrt(Floats(x))); }
-inline float exp(float x) { return first_lane(exp(Floats(x))); }
+TENON_SHARED inline float exp(float x) { return first_lane(exp(Floats(x))); }
 inline float log(float x) { return first_lane(log(Floats(x))); }
 inline float tanh(float x) { return first_lane(tanh(Floats(x))); }
 inline float erf(float x) { return first_lane(erf(Floats(x))); }

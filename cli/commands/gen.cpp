@@ -138,7 +138,9 @@ class Generator {
     const auto measure = [&](const codegen::Plan& plan) {
       return compiler_ ? compiler_->measure(Api(plan, name_)) : std::nullopt;
     };
-    return compile_within({own_.ram, own_.flash, vocabulary_.table_bytes()}, model_.graph, flags_.options,
+    codegen::Options options = flags_.options;
+    options.small_code = target_.small_code;
+    return compile_within({own_.ram, own_.flash, vocabulary_.table_bytes()}, model_.graph, options,
                           *model_.weights, measure);
   }
 

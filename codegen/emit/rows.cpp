@@ -84,7 +84,8 @@ class RowWriter {
       return;
     }
     const auto later = std::span(shape.features).subspan(axis + 1, shape.rank - axis - 1);
-    if (vectorise && !plan_.straight_line && std::ranges::all_of(later, [](Axis other) { return other.extent == 1; })) {
+    if (vectorise && !plan_.straight_line &&
+        std::ranges::all_of(later, [](Axis other) { return other.extent == 1; })) {
       const auto loop = out_.block(fmt::format("for_lanes<{}>([&](auto i) {{", extent), "});");
       return for_elements(shape, vectorise, body, with_index(at, axis, Index::lanes()), true);
     }

@@ -62,15 +62,7 @@ HWY_API I32 AddPairProducts(U32 a, U32 b, I32 sums) {
   return I32(__smlad(static_cast<int16x2_t>(a.raw), static_cast<int16x2_t>(b.raw), sums.raw));
 }
 
-/// Adds the products of the four bytes in each word, of which the weights are unsigned.
-HWY_API I32 AddQuadProducts(U32 weights, U32 input, I32 sums) {
-  U32 odd_weights;
-  U32 odd_input;
-  asm("uxtb16 %0, %1, ror #8" : "=r"(odd_weights.raw) : "r"(weights.raw));  // g++ would rotate separately.
-  asm("sxtb16 %0, %1, ror #8" : "=r"(odd_input.raw) : "r"(input.raw));
-  const U32 even_input(__sxtb16(static_cast<int8x4_t>(input.raw)));
-  return AddPairProducts(odd_weights, odd_input,
-                         AddPairProducts(U32(__uxtb16(weights.raw)), even_input, sums));
-}
+/// `table[index]`.
+HWY_API U32 GatherBytes(const std::uint8_t* table, U32 index) { return U32(table[index.raw]); }
 
 }  // namespace tenon::cortex_m::dsp

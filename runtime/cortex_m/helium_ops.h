@@ -157,14 +157,6 @@ HWY_API I32 AddPairProducts(U32 a, U32 b, I32 sums) {
   return {sums.raw + vmullbq_int_s16(left, right) + vmulltq_int_s16(left, right)};
 }
 
-/// Adds the products of the four signed bytes in each word. No input is -128, so two products fit 16 bits.
-HWY_API I32 AddQuadProducts(U32 weights, U32 input, I32 sums) {
-  const int8x16_t left = vreinterpretq_s8_u32(weights.raw);
-  const int8x16_t right = vreinterpretq_s8_u32(input.raw);
-  const int16x8_t pairs = vmullbq_int_s8(left, right) + vmulltq_int_s8(left, right);
-  return {sums.raw + vmovlbq_s16(pairs) + vmovltq_s16(pairs)};
-}
-
 // What Helium has no instruction for goes lane by lane.
 
 HWY_API F32 Div(F32 a, F32 b) {
@@ -322,6 +314,14 @@ HWY_API F32 GatherIndex(Simd<float> tag, const float* from, I32 index) {
 
 HWY_API void ScatterIndexN(F32 x, Simd<float> /*tag*/, float* to, I32 index, std::size_t count) {
   for (std::size_t lane = 0; lane < count; ++lane) to[index.raw[lane]] = x.raw[lane];
+}
+
+HWY_API std::size_t CompressStore(F32 x, Mask mask, Simd<float> /*tag*/, float* to) {
+  std::size_t count = 0;
+  for (int lane = 0; lane < 4; ++lane) {
+    if ((mask.raw >> (4 * lane) & 1) != 0) to[count++] = x.raw[lane];
+  }
+  return count;
 }
 
 /// `table[index]` in each lane.
