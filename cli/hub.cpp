@@ -8,6 +8,7 @@
 
 #include "cli/cache.h"
 #include "cli/process.h"
+#include "cli/progress.h"
 #include "codegen/weights/checkpoint.h"
 
 namespace tenon::cli {
@@ -76,8 +77,10 @@ Names missing_shards(const fs::path& folder) {
 /// Fetches those of `files` that the repository has. `need` says why, for the error.
 /// Given a commit, the client fails when it cannot reach the hub; given a branch, it may settle for its
 /// cache.
-void download(const std::string& id, const std::string& revision, const Names& files, std::string_view need) {
+void download(const std::string& id, const std::string& revision, const Names& files, std::string_view need,
+              bool quiet = !shows_progress()) {
   Names command{"hf", "download", id, "--revision=" + revision};
+  if (quiet) command.emplace_back("--quiet");
   for (const std::string& file : files) command.push_back("--include=" + file);
   try {
     if (is_offline()) throw Error("HF_HUB_OFFLINE is set");
@@ -101,7 +104,8 @@ fs::path receipt_of(const fs::path& folder) {
 void complete_settings(const std::string& id, const fs::path& folder) {
   if (is_offline() || fs::exists(receipt_of(folder))) return;
   try {
-    download(id, folder.filename(), settings_files(), "may lack files in the Hugging Face cache");
+    download(id, folder.filename(), settings_files(), "may lack files in the Hugging Face cache",
+             /*quiet=*/true);
   } catch (const Error&) {
     fmt::print(stderr, "note: `hf` could not check {} for missing files, so it is used as it is cached\n",
                id);

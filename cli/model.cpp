@@ -11,6 +11,7 @@
 #include "cli/toolchain.h"
 #include "codegen/emit/writer.h"
 #include "codegen/weights/checkpoint.h"
+#include "host/pipeline/generation_settings.h"
 
 namespace tenon::cli {
 namespace {
@@ -50,15 +51,11 @@ const codegen::Checkpoint* open_checkpoint(Model& model, const fs::path& path) {
   return opened;
 }
 
-fs::path generation_file(const fs::path& folder) {
-  return folder / (fs::exists(folder / "generation_config.json") ? "generation_config.json" : "config.json");
-}
-
 /// Throws if the folder's config is one that no family honours.
 std::string declaration_of(const fs::path& folder, const codegen::Checkpoint* checkpoint,
                            const ModelFlags& flags) {
-  return family_source(
-      {Config(folder / "config.json"), Config(generation_file(folder)), checkpoint, flags.options.context});
+  return family_source({Config(folder / "config.json"), Config(host::generation_file(folder)), checkpoint,
+                        flags.options.context});
 }
 
 void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& flags) {
@@ -68,8 +65,7 @@ void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& fla
                 folder.string());
   }
   model.folder = folder;
-  model.generation.emplace(generation_file(folder));
-  model.files = {config_file, generation_file(folder)};
+  model.files = {config_file, host::generation_file(folder)};
   model.name = codegen::identifier_from(Config(config_file).word("model_type"));
   const codegen::Checkpoint* checkpoint =
       flags.random_seed ? nullptr : open_checkpoint(model, flags.weights.value_or(folder));

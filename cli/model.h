@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "cli/families/config.h"
 #include "cli/flags.h"
 #include "codegen/graph.h"
 #include "codegen/weights/source.h"
@@ -19,9 +18,8 @@ struct Model {
   std::unique_ptr<codegen::WeightSource> weights;
   std::string weights_identity;
   bool random_weights = false;
-  std::optional<fs::path> folder;    ///< A checkpoint's, where its tokenizer and other settings lie.
-  std::optional<Config> generation;  ///< A checkpoint's defaults for decoding.
-  std::vector<fs::path> files;       ///< All that it was made from.
+  std::optional<fs::path> folder;  ///< A checkpoint's, where its tokenizer and other settings lie.
+  std::vector<fs::path> files;     ///< All that it was made from.
 
   /// The declaration's own spelling of its ids, if it has one.
   [[nodiscard]] std::vector<std::string> words() const;
