@@ -152,7 +152,7 @@ struct tenon_drafter {
 /* Guesses that the text goes on as it did where its last tokens stood before. */
 tenon_drafter tenon_lookup_drafter(void);
 
-/* Guesses with a smaller model of the same vocabulary, on the state of that engine's instance. */
+/* Guesses with a smaller model of the same vocabulary, on an engine, memory and state of its own. */
 tenon_drafter tenon_model_drafter(const tenon_engine* draft);
 
 typedef enum tenon_early_stopping {

@@ -61,7 +61,6 @@ struct Spare {
 
 tenon_status plan_feed(const tenon_engine& engine, const tenon_sequence& sequence, Spare& spare,
                        tenon_feed& feed) {
-  TENON_RETURN_IF_FAILED(check_position(engine, sequence));
   const std::int32_t pending = sequence.length - sequence.fed;
   const std::int32_t count = smaller<std::int32_t>(pending, 1 + spare.tokens);
   const bool chooses = count == pending && sequence.length < sequence.max_length;
@@ -73,7 +72,7 @@ tenon_status plan_feed(const tenon_engine& engine, const tenon_sequence& sequenc
     spare = {spare.tokens - drafts, spare.rows - drafts};
   }
   feed = {instance_of(engine, sequence).state, count + drafts, chooses ? 1 + drafts : 0};
-  return TENON_OK;
+  return check_position(engine, sequence);  // Last, in case the drafter was given this very state.
 }
 
 /// Chooses each token as if there were no drafts. A row after the first counts only while the choices are

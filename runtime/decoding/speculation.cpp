@@ -67,6 +67,7 @@ tenon_status run_draft_model(tenon_drafter* self, const tenon_engine* engine, st
   const tenon_decoder& decoder = draft->decoder;
   if (decoder.vocabulary != engine->decoder.vocabulary) return TENON_OTHER_VOCABULARY;
   if (draft->instance->state == engine->instance->state) return TENON_REPEATED_STATE;
+  if (draft->memory == engine->memory) return TENON_BAD_SETTING;  // The engine's holds half a batch.
 
   std::int32_t worth = worth_guessing(*self, *count);
   if (decoder.rewind_tokens != 0) worth = smaller(worth, decoder.rewind_tokens);

@@ -158,6 +158,25 @@ TEST_CASE("a model that drafts for itself is right every time, also after a new 
   CHECK(drafter.accepted > 200);
 }
 
+TEST_CASE("a draft model must have its own state and memory") {
+  Rig rig(kRing, {.rows = 8});
+  Rig draft(kRing);
+  tenon_drafter drafter = tenon_model_drafter(&draft.engine);
+  tenon_sequence sequence = rig.sequence(9);
+  sequence.drafter = &drafter;
+  tenon_status expected = TENON_REPEATED_STATE;
+  SECTION("the engine's state") { draft.engine.instance = &rig.instance; }
+  SECTION("the sequence's state") {
+    sequence.state = draft.instance.state;
+    expected = TENON_MOVED_STATE;
+  }
+  SECTION("the engine's memory") {
+    draft.engine.memory = rig.engine.memory;
+    expected = TENON_BAD_SETTING;
+  }
+  CHECK(rig.engine.generate(sequence, Tokens{1}, 8) == expected);
+}
+
 TEST_CASE("the token after a draft has the model's own distribution") {
   constexpr int kDraws = 3000;
   const Tokens prompt{1, 7, 30};

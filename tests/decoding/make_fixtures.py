@@ -1,4 +1,4 @@
-"""Remakes transformers.json: what transformers generates from two tiny checkpoints. Nothing here runs Tenon."""
+"""Remakes transformers.json from two tiny checkpoints. Nothing here runs Tenon."""
 
 import json
 from pathlib import Path
@@ -18,7 +18,10 @@ RULES = [
     {"repetition_penalty": 0.6, "no_repeat_ngram_size": 3},
     {"no_repeat_ngram_size": 1, "min_length": 17},
     {"no_repeat_ngram_size": 2, "min_new_tokens": 4},
-    {"bad_words_ids": [[2], [8], [30, 4], [7, 30, 11], [7, 29, 12], [5, 6], [30, 30]], "suppress_tokens": [0, 36]},
+    {
+        "bad_words_ids": [[2], [8], [30, 4], [7, 30, 11], [7, 29, 12], [5, 6], [30, 30]],
+        "suppress_tokens": [0, 36],
+    },
     {"forced_bos_token_id": 3, "forced_eos_token_id": [2, 9], "min_new_tokens": 99},
     {"forced_bos_token_id": 3, "begin_suppress_tokens": list(range(4, 31))},
 ]
@@ -79,7 +82,10 @@ def search(model, settings):
 
 def main():
     cases = []
-    for kind, name in [(AutoModelForCausalLM, "mistral_bare_window"), (AutoModelForSeq2SeqLM, "marian_copies")]:
+    for kind, name in [
+        (AutoModelForCausalLM, "mistral_bare_window"),
+        (AutoModelForSeq2SeqLM, "marian_copies"),
+    ]:
         model = kind.from_pretrained(CHECKPOINTS / name, dtype=torch.float32)
         made = [steps(model, settings) for settings in RULES + FILTERS]
         made += [search(model, settings) for settings in SEARCHES]
