@@ -75,7 +75,8 @@ struct RowPasses {
 
   static tenon_tally keep(const float* values, std::int32_t count, float low, float high, float* to) {
     const float* const start = to;
-#if HWY_TARGET == HWY_SCALAR  // Helium has vectors, but cannot compress them.
+// Helium cannot compress, and in a debug build Highway's way needs its library.
+#if HWY_TARGET == HWY_SCALAR || HWY_IS_DEBUG_BUILD
     float sum = 0;
     for (const float* value = values; value < values + count; ++value) {
       if (*value > low && *value < high) sum += * to++ = *value;
