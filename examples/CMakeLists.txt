@@ -1,4 +1,5 @@
 add_subdirectory(first_model)
+add_subdirectory(text)
 add_subdirectory(toy)
 
 # The programs for boards, on a desktop.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 
 namespace tenon::host {
@@ -42,14 +43,24 @@ void Timestamps::constrain(std::span<const std::int32_t> tokens, std::span<float
 }
 
 Timestamps::Cut Timestamps::cut(std::span<const std::int32_t> tokens, int steps, bool sound_goes_on) const {
-  const Cut whole{tokens.size(), steps};
-  std::optional<Cut> last_sure;
-  for (std::size_t place = 1; place < tokens.size(); ++place) {
-    if (!is_time(tokens[place]) || is_time(tokens[place - 1])) continue;
-    const int end = step_of(tokens[place]);
-    if (end > 0 && (!sound_goes_on || end <= steps - kUnsureSteps)) last_sure = {place + 1, end};
+  std::size_t first = 0;  // The text of the last segment whose end is sure.
+  std::size_t end = 0;
+  for (std::size_t place = 1, text = 0; place < tokens.size(); ++place) {
+    if (is_time(tokens[place - 1])) text = place;
+    if (!is_time(tokens[place]) || text == place || text == 0) continue;
+    const int step = step_of(tokens[place]);
+    if (step == 0 || (sound_goes_on && step > steps - kUnsureSteps)) continue;
+    first = text;
+    end = place;
   }
-  return last_sure && last_sure->tokens < tokens.size() ? *last_sure : whole;
+  if (end == 0 || end + 1 == tokens.size()) return {tokens.size(), steps};
+
+  // An overlap that starts earlier would take more than three windows for the sound of one.
+  const int start = step_of(tokens[first - 1]);
+  if (3 * start < steps) return {end + 1, step_of(tokens[end])};
+  Cut cut{end, start, {none + 1}};
+  std::ranges::copy(tokens.subspan(first, end - first), std::back_inserter(cut.overlap));
+  return cut;
 }
 
 }  // namespace tenon::host

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 namespace tenon::host {
 
@@ -26,6 +27,9 @@ struct Timestamps {
   struct Cut {
     std::size_t tokens;  ///< How many are final.
     int steps;           ///< Where the next window starts. It is above 0.
+    /// What the next window is made to begin with: final tokens whose sound it hears again. The model then
+    /// goes on from the last word, which holds even where a timestamp is a word off.
+    std::vector<std::int32_t> overlap{};
   };
   /// For a window of `steps` whose `tokens` lack their EOS. `sound_goes_on` beyond it, or it is the last.
   [[nodiscard]] Cut cut(std::span<const std::int32_t> tokens, int steps, bool sound_goes_on) const;

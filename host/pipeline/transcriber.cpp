@@ -69,8 +69,9 @@ Prompt Transcriber::prompt(const std::optional<std::string>& language, bool with
 }
 
 Transcript Transcriber::transcribe(const SampleSource& source, const Listener& listener) {
-  if (!pipeline_.settings.stop_strings.empty() || pipeline_.draft) {
-    throw Error("speech does not go with stop strings or a draft model");
+  if (!pipeline_.settings.stop_strings.empty() || !pipeline_.settings.forced_start.empty() ||
+      pipeline_.draft) {
+    throw Error("speech does not go with stop strings, forced tokens or a draft model");
   }
   std::vector<float> samples;
   top_up(samples, source, settings_.mel);
@@ -119,7 +120,8 @@ void Transcriber::follow_timestamps(const SampleSource& source, std::vector<floa
     const std::span tokens = std::span(window.ids).first(window.ids.size() - (ended ? 1 : 0));
     const Timestamps::Cut cut =
         timestamps.cut(tokens, mel.frames / kFramesInStep, std::ssize(samples) > mel.samples());
-    for (std::size_t index = 0; index < cut.tokens; ++index) keep(window, index);
+    for (std::size_t index = rules.forced_start.size(); index < cut.tokens; ++index) keep(window, index);
+    rules.forced_start = cut.overlap;
     // Unless the next window takes up the rest, a limit has cost words.
     if (window.stop == TENON_IDLE || (!ended && cut.tokens == tokens.size())) transcript.stop = window.stop;
     transcript.seed = rules.seed = window.seed;

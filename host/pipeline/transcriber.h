@@ -20,8 +20,8 @@ struct Transcript : Answer {
   double seconds = 0;                   ///< Of the sound that was heard.
 };
 
-/// Holds one window of sound at a time. Each next one starts where the last whole segment ended, so that no
-/// word is cut. The pipeline's settings apply to each window.
+/// Holds one window of sound at a time. Timestamps tell where the next one starts, so that no word is cut.
+/// The pipeline's settings apply to each window.
 class Transcriber {
  public:
   /// The pipeline has the model's decoder, and must outlive it.
