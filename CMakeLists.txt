@@ -46,12 +46,15 @@ target_link_libraries(tenon_codegen PUBLIC tenon_dsl tenon_runtime fmt::fmt nloh
 target_compile_options(tenon_codegen PRIVATE -ffp-contract=off)
 
 add_subdirectory(cli)
-target_link_libraries(tenon PRIVATE tenon_text)
 
 # Only the packer and the interpreter gain from more optimisation, which slows a first build.
 set(planning_sources ${codegen_sources})
 list(FILTER planning_sources EXCLUDE REGEX "/(weights/[a-z]+|interpreter)\\.cpp$")
 set_source_files_properties(${planning_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
 
 if(TENON_BUILD_TESTS)
   enable_testing()

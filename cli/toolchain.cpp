@@ -14,6 +14,19 @@
 namespace tenon::cli {
 namespace {
 
+constexpr const char* kInstalledIncludes = "third_party";
+
+/// An installed command has its files in share/tenon, wherever the whole was moved.
+std::optional<fs::path> installed_root() {
+  const fs::path root = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "share/tenon";
+  return fs::exists(root / "dsl") ? std::optional(root) : std::nullopt;
+}
+
+std::vector<fs::path> dependency_includes() {
+  if (installed_root()) return {tenon_root() / kInstalledIncludes};
+  return {kDependencyIncludes.begin(), kDependencyIncludes.end()};
+}
+
 fs::path find_compiler() {
   const std::string name = environment("TENON_CXX").empty() ? kDefaultCompiler : environment("TENON_CXX");
   if (const std::optional<fs::path> compiler = find_program(name)) return *compiler;
@@ -38,23 +51,23 @@ std::vector<fs::path> parse_rule(std::string_view rule) {
 
 }  // namespace
 
-fs::path tenon_root() { return kRoot; }
+fs::path tenon_root() { return installed_root().value_or(kRoot); }
 
-fs::path highway_folder() { return kHighwayFolder; }
+fs::path highway_folder() { return installed_root() ? tenon_root() / kInstalledIncludes : kHighwayFolder; }
 
 fs::path highway_licence() {
-  if (fs::exists(kHighwayLicence)) return kHighwayLicence;
+  fs::path licence = installed_root() ? highway_folder() / "hwy/LICENSE" : kHighwayLicence;
+  if (fs::exists(licence)) return licence;
   throw Error(
-      "Highway's licence, which must go with its headers, was not found when Tenon was built\n  configure "
-      "Tenon "
-      "with -DTENON_HIGHWAY_LICENSE=FILE");
+      "Highway's licence, which must go with its headers, was not found when Tenon was built\n"
+      "  configure Tenon with -DTENON_HIGHWAY_LICENSE=FILE");
 }
 
 std::optional<fs::path> find_program(const fs::path& name) {
   if (name.has_parent_path()) return access(name.c_str(), X_OK) == 0 ? std::optional(name) : std::nullopt;
   const std::string folders = environment("PATH") + ':';
   for (std::size_t begin = 0; begin < folders.size(); begin = folders.find(':', begin) + 1) {
-    const fs::path candidate = folders.substr(begin, folders.find(':', begin) - begin) / name;
+    fs::path candidate = folders.substr(begin, folders.find(':', begin) - begin) / name;
     if (access(candidate.c_str(), X_OK) == 0) return candidate;
   }
   return std::nullopt;
@@ -62,7 +75,7 @@ std::optional<fs::path> find_program(const fs::path& name) {
 
 Library::Library(const fs::path& source, const std::vector<std::string>& flags, const std::string& what) {
   std::vector<std::string> command{find_compiler(), "-std=c++20", "-shared", "-fPIC", "-I", tenon_root()};
-  for (const char* folder : kDependencyIncludes) command.insert(command.end(), {"-isystem", folder});
+  for (const fs::path& folder : dependency_includes()) command.insert(command.end(), {"-isystem", folder});
   command.insert(command.end(), flags.begin(), flags.end());
   command.push_back(source);
 

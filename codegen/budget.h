@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "codegen/compile.h"
 
@@ -20,6 +21,7 @@ struct Budget {
 struct Compiled {
   std::size_t code_bytes = 0;
   std::size_t stack_bytes = 0;
+  std::string compiler_version;
 };
 
 struct Fitted {

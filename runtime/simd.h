@@ -1,11 +1,10 @@
 // Vectors with operators, and loops over them that need no padding. The target is the compiler's own.
 #pragma once
 
-#include <hwy/highway.h>
-
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/highway.h"
 #include "runtime/layout.h"
 
 #define TENON_INLINE inline __attribute__((always_inline))

@@ -5,9 +5,10 @@
 // renames the namespace `tenon`.
 #pragma once
 
+#include "runtime/highway.h"
+// After that.
 #include <hwy/contrib/math/fast_math-inl.h>
 #include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
 
 #include <algorithm>
 #include <array>

@@ -5,15 +5,16 @@
 
 #include "cli/commands/commands.h"
 #include "cli/model.h"
+#include "cli/pack.h"
 #include "cli/standalone/build_files.h"
 #include "cli/standalone/copies.h"
 #include "cli/standalone/cross_compiler.h"
 #include "cli/standalone/output_folder.h"
+#include "cli/text.h"
 #include "cli/toolchain.h"
 #include "codegen/budget.h"
 #include "codegen/emit/dispatch.h"
 #include "codegen/emit/linked.h"
-#include "codegen/weights/packer.h"
 #include "host/error.h"
 #include "host/text/tokenizer.h"
 #include "runtime/image.h"
@@ -27,22 +28,20 @@ using codegen::Vocabulary;
 constexpr const char* kLinked = ".linked.cpp";
 constexpr const char* kDecoding = ".decoding.cpp";
 
-/// The files that a checkpoint's tokenizer is read from; none if it has no tokenizer.
-std::vector<fs::path> tokenizer_files(const Model& model) {
-  std::vector<fs::path> files;
-  for (const char* name : {"tokenizer.json", "source.spm"}) {
-    if (model.folder && fs::exists(*model.folder / name)) files.push_back(*model.folder / name);
-  }
-  return files;
-}
-
-Vocabulary read_vocabulary(const Model& model) {
+/// Adds what it reads to the model's files.
+Vocabulary read_vocabulary(Model& model, const ModelFlags& flags) {
   Vocabulary vocabulary{.drops_leading_space = true};
   if (!model.graph.streams()) return vocabulary;
-  for (const std::string& word : model.words()) vocabulary.pieces.push_back(' ' + word);
-  if (tokenizer_files(model).empty()) return vocabulary;
+  const std::optional<fs::path> folder = find_text_folder(model, flags);
+  if (!folder) {
+    for (const std::string& word : model.words()) vocabulary.pieces.push_back(' ' + word);
+    return vocabulary;
+  }
+  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "vocab.json"}) {
+    if (fs::exists(*folder / name)) model.files.push_back(*folder / name);
+  }
   try {
-    const host::Tokenizer tokenizer(*model.folder);
+    const host::Tokenizer tokenizer(*folder);
     for (std::size_t id = 0; id < tokenizer.size(); ++id) {
       vocabulary.pieces.push_back(tokenizer.piece_bytes(static_cast<std::int32_t>(id)));
     }
@@ -69,7 +68,7 @@ class Generator {
         target_(codegen::find_target(dispatches_ ? "portable" : flags.target)),
         model_(load_model(flags, !own.no_weights)),
         name_(own.name.empty() ? model_.name : own.name),
-        vocabulary_(links_ && !own.no_text ? read_vocabulary(model_) : Vocabulary{}),
+        vocabulary_(links_ && !own.no_text ? read_vocabulary(model_, flags) : Vocabulary{}),
         // Without these flags, what is generated does not depend on which compilers are installed.
         compiler_(links_ || own.ram || own.flash ? CrossCompiler::find(target_) : std::nullopt),
         fitted_(fit()),
@@ -78,7 +77,6 @@ class Generator {
   void write() const {
     Files files = sources();
     std::vector<fs::path> read = model_.files;
-    if (!vocabulary_.pieces.empty()) std::ranges::copy(tokenizer_files(model_), std::back_inserter(read));
     if (own_.standalone) {
       Copies copies = copies_for(flags_.target);
       files.merge(build_files(name_, compiled_sources(), target_));
@@ -89,8 +87,7 @@ class Generator {
     for (const auto& [name, text] : files) require_replaceable(own_.folder / name);
     if (!own_.no_weights) require_replaceable(path(".weights"));
     fs::create_directories(own_.folder);
-    if (!own_.no_weights)
-      codegen::pack_weights(fitted_.plan, *model_.weights, path(".weights"), flags_.threads);
+    if (!own_.no_weights) pack(fitted_.plan, *model_.weights, path(".weights"), flags_.threads);
     if (links_) files[name_ + kLinked] = emit_linked(api_, vocabulary_, checksum_of(path(".weights")));
     write_files(own_.folder, files);
     remove_leftovers(files);
@@ -150,10 +147,9 @@ class Generator {
     if (links_) declare_linked(api_, vocabulary_, more);
     if (compiler_ && fitted_.compiled) {
       more.line("");
-      more.line(
-          "/* The most stack that any function takes, without the caller's hooks and interrupts, if the");
-      more.line(" * source is built with the flags of {} by the g++ that `tenon gen` found. */",
-                target_.name);
+      more.line("/* The most stack that any function takes, without interrupts and the caller's hooks.");
+      more.line(" * It holds for g++ {} with the flags of the target {}. */",
+                fitted_.compiled->compiler_version, target_.name);
       more.line("#define {} {}u", api_.macro("stack_bytes"), fitted_.compiled->stack_bytes);
       if (api_.interface.generates) {
         more.line("#define {} {}u /* more under runtime/decoding/decoding.h */",

@@ -75,7 +75,8 @@ std::vector<fs::path> runtime_files() {
 }
 
 std::string decoding_source() {
-  std::string source;
+  // Designated initialisers leave fields out on purpose.
+  std::string source = "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n";
   for (const fs::path& file : runtime_files()) {
     if (file.extension() != ".cpp") continue;
     source += fmt::format("#include \"{}\"\n", file.lexically_relative(tenon_root()).string());

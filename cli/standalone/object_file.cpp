@@ -2,7 +2,6 @@
 
 #include <elf.h>
 
-#include <cstring>
 #include <map>
 #include <set>
 #include <sstream>
@@ -34,6 +33,12 @@ class ObjectFile {
     return total;
   }
 
+  /// From a comment such as "GCC: (Debian 12.2.rel1) 12.2.1 20221205".
+  [[nodiscard]] std::string compiler_version() const {
+    const std::string_view rest = bytes_.substr(bytes_.find(") ", bytes_.rfind("GCC: (")) + 2);
+    return std::string(rest.substr(0, rest.find_first_not_of("0123456789.")));
+  }
+
   [[nodiscard]] std::set<std::string> functions_pointed_to() const {
     std::set<std::string> names;
     for (const Elf32_Shdr& section : sections_) {
@@ -46,7 +51,9 @@ class ObjectFile {
         const int type = ELF32_R_TYPE(relocation.r_info);
         if (ELF32_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
         if (type != R_ARM_ABS32 && type != R_ARM_THM_MOVW_ABS_NC) continue;
-        names.emplace(strings.substr(symbol.st_name, strings.find('\0', symbol.st_name) - symbol.st_name));
+        const std::string_view name = strings.substr(symbol.st_name);
+        // The addresses of the C interface are only handed out.
+        if (name.starts_with("_Z")) names.emplace(name.substr(0, name.find('\0')));
       }
     }
     return names;
@@ -57,7 +64,7 @@ class ObjectFile {
   [[nodiscard]] std::vector<Entry> table(std::size_t offset, std::size_t bytes) const {
     const std::string_view part = bytes_.substr(offset, bytes);
     std::vector<Entry> entries(part.size() / sizeof(Entry));
-    std::memcpy(entries.data(), part.data(), entries.size() * sizeof(Entry));
+    part.copy(reinterpret_cast<char*>(entries.data()), entries.size() * sizeof(Entry));
     return entries;
   }
 
@@ -118,7 +125,8 @@ class CallGraph {
 codegen::Compiled measure_object(std::string_view object, std::string_view call_graph) {
   const ObjectFile file(object);
   return {.code_bytes = file.flash_bytes(),
-          .stack_bytes = CallGraph(call_graph, file.functions_pointed_to()).deepest()};
+          .stack_bytes = CallGraph(call_graph, file.functions_pointed_to()).deepest(),
+          .compiler_version = file.compiler_version()};
 }
 
 }  // namespace tenon::cli

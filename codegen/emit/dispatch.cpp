@@ -2,6 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "codegen/emit/functions.h"
 
 namespace tenon::codegen {
@@ -68,7 +71,7 @@ void emit_forwarder(const Api& api, const Function& function, Writer& out) {
   std::vector<std::string> versions;
   std::vector<std::string> arguments;
   for (const Level& level : levels()) versions.push_back(level.function(api, function));
-  for (const Parameter& parameter : function.parameters) arguments.push_back(parameter.name);
+  std::ranges::transform(function.parameters, std::back_inserter(arguments), &Parameter::name);
   out.gap();
   out.line("extern \"C\" decltype({}) {};", api.function(function.verb), fmt::join(versions, ", "));
   const auto body = out.block(function.signature(api) + " {");

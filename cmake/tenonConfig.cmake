@@ -1,0 +1,22 @@
+# find_package(tenon) gives tenon_add_model, the command tenon::tenon, and tenon::dsl, runtime, decoding and host.
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  set(tenon_FOUND FALSE)
+  set(tenon_NOT_FOUND_MESSAGE "Tenon needs CMake 3.25 or later")
+  return()
+endif()
+if(TARGET tenon::tenon)
+  return()
+endif()
+
+block()
+  cmake_policy(VERSION 3.25)
+  set(TENON_HANA_INCLUDE_DIR ${CMAKE_CURRENT_LIST_DIR}/../third_party)
+  set(TENON_HIGHWAY_INCLUDE_DIR ${TENON_HANA_INCLUDE_DIR})
+  include(${CMAKE_CURRENT_LIST_DIR}/libraries.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/tenon_add_model.cmake)
+  add_subdirectory(${tenon_root}/runtime/decoding tenon-decoding EXCLUDE_FROM_ALL)
+
+  file(REAL_PATH ${tenon_root} real_root)
+  add_executable(tenon::tenon IMPORTED GLOBAL)
+  set_target_properties(tenon::tenon PROPERTIES IMPORTED_LOCATION ${real_root}/../../bin/tenon)
+endblock()

@@ -1,0 +1,90 @@
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "tests/support/support.h"
+
+namespace tenon::test {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+using Words = std::vector<std::string>;
+
+/// `gen` for a Llama of 260,000 parameters and a context of 512.
+class Llama {
+ public:
+  Llama() {
+    codegen::write_file(folder_ / "config.json",
+                        R"({"model_type": "llama", "hidden_size": 64, "intermediate_size": 172,
+      "num_hidden_layers": 5, "num_attention_heads": 8, "num_key_value_heads": 4, "vocab_size": 512,
+      "max_position_embeddings": 512, "tie_word_embeddings": true})");
+  }
+
+  [[nodiscard]] fs::path output() const { return folder_ / "out"; }
+
+  [[nodiscard]] Outcome gen(const Words& flags) const {
+    Words words{"gen", folder_.path(), "--random-weights", "1", "--no-weights", "--json", "-o", output()};
+    words.insert(words.end(), flags.begin(), flags.end());
+    return run_tenon(words);
+  }
+
+ private:
+  ScratchFolder folder_;
+};
+
+int ram_of(const Outcome& outcome) {
+  return outcome.json()["state_bytes"].get<int>() + outcome.json()["scratch_bytes"].get<int>();
+}
+
+TEST_CASE("a RAM budget gives the largest chunk that fits, to the byte") {
+  const Llama llama;
+  const int needed = ram_of(llama.gen({"--chunk", "37"}));
+  CHECK(llama.gen({"--ram", std::to_string(needed)}).json()["chunk"] == 37);
+  CHECK(llama.gen({"--ram", std::to_string(needed - 1)}).json()["chunk"] == 36);
+  CHECK(llama.gen({"--ram", "64M"}).json()["chunk"] == 512);
+
+  const Outcome fixed = llama.gen({"--ram", std::to_string(needed - 1), "--chunk", "37"});
+  CHECK(fixed.exit_code == 2);
+  CHECK_THAT(fixed.err, ContainsSubstring("1 bytes more RAM") && ContainsSubstring("--chunk 1"));
+}
+
+TEST_CASE("a model over its budget gets a table and no files, and each remedy fits") {
+  const Llama llama;
+  const Words budget{"--ram", "128K", "--flash", "512K"};
+  const Outcome refusal = llama.gen(budget);
+  REQUIRE(refusal.exit_code == 2);
+  CHECK(!fs::exists(llama.output()));
+
+  const nlohmann::json least = llama.gen({"--chunk", "1"}).json();
+  for (const char* key : {"weights_bytes", "state_bytes", "scratch_bytes"}) {
+    CHECK_THAT(refusal.err, ContainsSubstring(' ' + least[key].dump() + '\n'));
+  }
+
+  std::istringstream lines(refusal.err.substr(refusal.err.find("would fit:\n") + 11));
+  int remedies = 0;
+  for (std::string line; std::getline(lines, line); ++remedies) {
+    CAPTURE(line);
+    std::istringstream words(line);
+    Words flags = budget;
+    flags.insert(flags.end(), std::istream_iterator<std::string>(words), {});
+    const Outcome outcome = llama.gen(flags);
+    REQUIRE(outcome.exit_code == 0);
+    CHECK(ram_of(outcome) <= 128 * 1024);
+    CHECK(outcome.json()["weights_bytes"] <= 512 * 1024);
+  }
+  CHECK(remedies >= 2);
+}
+
+TEST_CASE("a budget that nothing meets says so, and one that is no size is refused") {
+  const Llama llama;
+  CHECK_THAT(llama.gen({"--flash", "10K"}).err, ContainsSubstring("no precision or context fits"));
+  for (const char* size : {"lots", "-1", "12Q"}) {
+    CAPTURE(size);
+    CHECK(llama.gen({"--ram", size}).exit_code == 2);
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test
