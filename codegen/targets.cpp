@@ -63,7 +63,7 @@ std::vector<Target> all_targets() {
       target("sse4", has(HWY_SSE4), "HWY_SSE4", {"-march=westmere", "-maes"}),
       // Tiles use 128 bits of a scalable vector, so NEON comes before SVE2.
       aarch64("neon_dot", has_arm_dot_product(), "HWY_NEON",
-              {"-march=armv8.2-a+dotprod+aes", "-DTENON_EXPECT_DOT_PRODUCT"}),
+              {"-march=armv8.2-a+dotprod+crypto", "-DTENON_EXPECT_DOT_PRODUCT"}),
       aarch64("neon", has(HWY_NEON_WITHOUT_AES), "HWY_NEON_WITHOUT_AES", {"-march=armv8-a"}),
       aarch64("sve2", has(HWY_SVE2), "HWY_SVE2", {"-march=armv8.5-a+sve2"}),
       target("portable", true, "", {}),

@@ -24,7 +24,7 @@ struct Chunk {
 class Call {
  public:
   Call(const tenon_instance* instance, const tenon_needs& needs)
-      : instance_(instance), needs_(needs), status_(check_memory()) {}
+      : instance_(instance), needs_(needs), status_(check_memory(instance, needs)) {}
 
   /// Checks the whole image and starts an empty sequence.
   tenon_status init() {
@@ -135,7 +135,7 @@ class Call {
     if (ok()) require(instance_->state_bytes >= needs_.state_bytes, TENON_SHORT_MEMORY);
   }
 
-  TENON_SHARED void require_initialised(const StateHeader* header) {
+  void require_initialised(const StateHeader* header) {
     if (ok()) status_ = check_area(header);
     if (ok()) require(header->identity == identity(), TENON_NOT_INITIALISED);
   }
@@ -149,7 +149,14 @@ class Call {
   /// The revision goes on from whatever was there, so that no old branch takes the state for its trunk.
   void become(Progress progress, StateHeader* trunk, std::int64_t shared) const {
     const auto revision = read<std::uint64_t>(reinterpret_cast<std::uint8_t*>(&state()->revision));
-    *state() = {progress, identity(), revision + 1, shared, trunk == nullptr ? 0 : trunk->revision, trunk};
+    const std::uint64_t trunk_revision = trunk == nullptr ? 0 : trunk->revision;
+    StateHeader& header = *state();
+    static_cast<Progress&>(header) = progress;
+    header.identity = identity();
+    header.revision = revision + 1;
+    header.shared = shared;
+    header.trunk_revision = trunk_revision;
+    header.trunk = trunk;
   }
 
  private:
@@ -185,8 +192,8 @@ class Call {
   }
 
   [[nodiscard]] std::uint64_t identity() const { return needs_.layout + needs_.state_bytes; }
-  [[nodiscard]] int threads() const {
-    return instance_->threads.parallel_for == nullptr ? 1 : larger<int>(instance_->threads.count, 1);
+  static int thread_count(const tenon_threads& threads) {
+    return kMicrocontroller || threads.parallel_for == nullptr ? 1 : larger<int>(threads.count, 1);
   }
   [[nodiscard]] std::uint8_t* thread_scratch() const {
     return static_cast<std::uint8_t*>(instance_->scratch) +
@@ -198,17 +205,17 @@ class Call {
     return reinterpret_cast<std::uintptr_t>(area) % TENON_ALIGNMENT == 0 ? TENON_OK : TENON_MISALIGNED;
   }
 
-  [[nodiscard]] TENON_SHARED tenon_status check_memory() const {
-    if (instance_ == nullptr) return TENON_NULL_POINTER;
-    const void* const areas[] = {instance_->weights, instance_->state, instance_->scratch};
+  TENON_SHARED static tenon_status check_memory(const tenon_instance* instance, const tenon_needs& needs) {
+    if (instance == nullptr) return TENON_NULL_POINTER;
+    const void* const areas[] = {instance->weights, instance->state, instance->scratch};
     for (const void* area : areas) {
       if (const tenon_status status = check_area(area); status != TENON_OK) return status;
     }
-    if (instance_->state_bytes < needs_.branch_bytes ||
-        instance_->scratch_bytes < tenon_scratch_bytes(needs_, threads())) {
+    if (instance->state_bytes < needs.branch_bytes ||
+        instance->scratch_bytes < tenon_scratch_bytes(needs, thread_count(instance->threads))) {
       return TENON_SHORT_MEMORY;
     }
-    return check_image_header(instance_->weights, instance_->weights_bytes, needs_);
+    return check_image_header(instance->weights, instance->weights_bytes, needs);
   }
 
   [[nodiscard]] Pass pass(const Token* tokens) const {
@@ -217,7 +224,8 @@ class Call {
             .scratch = static_cast<std::uint8_t*>(instance_->scratch),
             .thread_scratch = thread_scratch(),
             .thread_scratch_bytes = needs_.thread_scratch_bytes,
-            .threads = {instance_->threads.parallel_for, instance_->threads.pool, threads()},
+            .threads = {instance_->threads.parallel_for, instance_->threads.pool,
+                        thread_count(instance_->threads)},
             .observer = instance_->observer,
             .outgrows_caches = needs_.weights_bytes > kLargestCacheBytes,
             .tokens = tokens};

@@ -18,27 +18,22 @@ tenon_status pick_greedy(const float* logits, std::initializer_list<std::int32_t
   float best = -kInfinity;
   bool invalid = false;
   std::int32_t choice = 0;
-  const auto scan = [&](int first, int end) {
-    for (; first < end; first += kLanes) {
-      const auto x = first + kLanes <= end
-                         ? hn::LoadU(tag, logits + first)
-                         : hn::LoadNOr(*Floats(-kInfinity), tag, logits + first, end - first);
-      if (hn::AllTrue(tag, hn::Le(x, *Floats(best)))) continue;  // A NaN fails this too.
-      for (int id = first; id < smaller(first + kLanes, end); ++id) {
-        invalid = invalid || !(logits[id] < kInfinity);
-        if (logits[id] > best) {
-          best = logits[id];
-          choice = id;
-        }
+  const std::int32_t* skipped = suppressed.begin();
+  for (int first = 0; first < kVocabulary; first += kLanes) {
+    const auto x = first + kLanes <= kVocabulary
+                       ? hn::LoadU(tag, logits + first)
+                       : hn::LoadNOr(*Floats(-kInfinity), tag, logits + first, kVocabulary - first);
+    if (hn::AllTrue(tag, hn::Le(x, *Floats(best)))) continue;  // A NaN fails this too.
+    for (int id = first; id < smaller(first + kLanes, kVocabulary); ++id) {
+      while (skipped != suppressed.end() && *skipped < id) ++skipped;
+      if (skipped != suppressed.end() && *skipped == id) continue;
+      invalid = invalid || !(logits[id] < kInfinity);
+      if (logits[id] > best) {
+        best = logits[id];
+        choice = id;
       }
     }
-  };
-  int next = 0;
-  for (const std::int32_t id : suppressed) {
-    scan(next, id);
-    next = id + 1;
   }
-  scan(next, kVocabulary);
   if (invalid || best == -kInfinity) return TENON_NOT_FINITE;
   *token = choice;
   return TENON_OK;

@@ -1,4 +1,4 @@
-// Highway as headers alone. Include this before any other of its headers.
+// All of Highway that the runtime uses.
 #pragma once
 
 // Its debug checks, which are on at -O0 and under sanitizers, would need its library.
@@ -6,4 +6,6 @@
 #define HWY_IS_DEBUG_BUILD 0
 #endif
 
+#include <hwy/contrib/math/fast_math-inl.h>
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>

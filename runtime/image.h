@@ -31,10 +31,10 @@ class Checksum {
     std::uint32_t lanes[kPanelOutputs];  // A local copy cannot alias the data, so the loop vectorises.
     __builtin_memcpy(lanes, lanes_, sizeof(lanes));
     for (std::size_t line = 0; line < bytes; line += kLineBytes) {
-      std::uint32_t words[kPanelOutputs];
-      __builtin_memcpy(words, data + line, sizeof(words));
       for (int lane = 0; lane < kPanelOutputs; ++lane) {
-        const std::uint32_t mixed = (lanes[lane] + words[lane] + 1) * 0x9e3779b1U;
+        std::uint32_t word;
+        __builtin_memcpy(&word, data + line + (lane * sizeof(word)), sizeof(word));
+        const std::uint32_t mixed = (lanes[lane] + word + 1) * 0x9e3779b1U;
         lanes[lane] = mixed ^ (mixed >> 15);
       }
     }

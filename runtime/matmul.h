@@ -20,7 +20,6 @@ struct Outputs {
 
   template <class Packed>
   TENON_INLINE void finish(Packed weights, int first_panel, const StripSums& sums) const {
-    const Rows rows{sums.rows.begin, kMicrocontroller ? sums.rows.begin + 1 : sums.rows.end};
     const int end = smaller(sums.panels.end, first_panel + kPanels);
     for (int panel = larger(sums.panels.begin, first_panel); panel < end; panel += kWays) {
       const int column = (panel - first_panel) / kWays * kPanelOutputs;
@@ -33,7 +32,8 @@ struct Outputs {
           const Floats sum = load(values + (way * kPanelOutputs), Lanes{i.first});
           return is_quantised(Packed::kLayout.format) ? sum * scale_of(way) : sum;
         };
-        for (int row = rows.begin; row < rows.end; ++row, values += kStripOutputs) {
+        const int count = kMicrocontroller ? 1 : sums.rows.count();
+        for (int done = 0, row = sums.rows.begin; done < count; ++done, ++row, values += kStripOutputs) {
           if constexpr (kWays == 1) {
             body(row, Lanes<kCount>{column + i.first}, sum_of(0));
           } else {

@@ -112,7 +112,8 @@ void for_rows(const Pass& pass, Rows rows, const Body& body) {
   });
 }
 
-TENON_SHARED inline int slot_of_late(std::int64_t position, std::uint32_t slots) {
+TENON_SHARED inline int wide_remainder(std::int64_t position, std::uint32_t slots) {
+  if (position >> 32 == 0) return static_cast<int>(static_cast<std::uint32_t>(position) % slots);
   std::uint32_t slot = static_cast<std::uint32_t>(position >> 32) % slots;
   for (int bit = 31; bit >= 0; --bit) {
     slot = ((2 * slot) + ((static_cast<std::uint32_t>(position) >> bit) & 1)) % slots;
@@ -123,10 +124,10 @@ TENON_SHARED inline int slot_of_late(std::int64_t position, std::uint32_t slots)
 /// `position` modulo a ring's size, without a library call on 32-bit targets.
 TENON_INLINE int slot_of(std::int64_t position, int slots) {
   const auto low = static_cast<std::size_t>(position);
-  if (static_cast<std::int64_t>(low) == position || (slots & (slots - 1)) == 0) {
+  if (sizeof(low) == sizeof(position) || (slots & (slots - 1)) == 0) {
     return static_cast<int>(low % static_cast<std::size_t>(slots));
   }
-  return slot_of_late(position, slots);
+  return wide_remainder(position, slots);
 }
 
 /// Reports each sequence's rows in turn.

@@ -9,7 +9,8 @@ namespace tenon::rt::inline HWY_NAMESPACE {
 
 template <int kWidth>
 TENON_INLINE void copy_row(float* to, const float* from) {
-  __builtin_memcpy(to, from, kWidth * sizeof(float));
+  __builtin_memcpy(__builtin_assume_aligned(to, sizeof(float)), __builtin_assume_aligned(from, sizeof(float)),
+                   kWidth * sizeof(float));
 }
 
 /// A step's input, by the rows of a pass.

@@ -1,9 +1,6 @@
 // The language's scalar functions and reductions, for vectors and for single floats. None needs libm.
 #pragma once
 
-#include <hwy/contrib/math/fast_math-inl.h>
-#include <hwy/contrib/math/math-inl.h>
-
 #include <cstdint>
 
 #include "runtime/simd.h"
@@ -48,10 +45,11 @@ TENON_INLINE Floats exp(Floats x) {
   return hn::MulByFloorPow2(*exp_of_rest(bounded, twos), *twos);
 #elif TENON_CORTEX_M
   // Highway's scalar code spends most of its time on signs and limits. Tiny results become 0 here.
-  const Floats bounded = hn::IfThenElse(hn::Lt(*x, *Floats(-88)), *Floats(-88), *x);
-  const Ints twos = hn::Min(hn::NearestInt(*(bounded * kLog2OfE)), *Ints(127));
-  const Floats power = Ints(hn::ShiftLeft<23>(*(twos + 127))).as<float>();
-  return exp_of_rest(bounded, hn::ConvertTo(Tag<float>(), *twos)) * power;
+  const Floats bounded = hn::IfThenElse(hn::Lt(*x, *Floats(-87.4F)), *Floats(-87.4F), *x);
+  const Ints twos = hn::Min(hn::NearestInt(*(bounded * kLog2OfE)), *Ints(128));
+  const Floats half_power = Ints(hn::ShiftLeft<23>(*(twos + 126))).as<float>();  // 2^128 is no float.
+  const Floats series = exp_of_rest(bounded, hn::ConvertTo(Tag<float>(), *twos));
+  return (series + series) * half_power;
 #else
   constexpr float kOverflowsAt = 88.7228F;
   return hn::IfThenElse(hn::Lt(*x, *Floats(kOverflowsAt)), hn::Exp(Tag<float>(), *x), *(x * kInfinity));
@@ -143,6 +141,12 @@ inline float to_float(std::int64_t position) {
   constexpr float kHighUnit = 4'294'967'296.0F;
   return (static_cast<float>(static_cast<std::int32_t>(position >> 32)) * kHighUnit) +
          static_cast<float>(static_cast<std::uint32_t>(position));
+}
+
+template <class Integer>
+  requires(sizeof(Integer) < sizeof(std::int64_t))
+float to_float(Integer count) {
+  return static_cast<float>(count);
 }
 
 struct Sum {

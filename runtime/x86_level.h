@@ -5,11 +5,6 @@
 // renames the namespace `tenon`.
 #pragma once
 
-#include "runtime/highway.h"
-// After that.
-#include <hwy/contrib/math/fast_math-inl.h>
-#include <hwy/contrib/math/math-inl.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -20,3 +15,5 @@
 #include <span>
 #include <type_traits>
 #include <utility>
+
+#include "runtime/highway.h"

@@ -3,9 +3,10 @@
 #pragma once
 
 #include <arm_acle.h>
-#include <hwy/highway.h>
 
 #include <cstdint>
+
+#include "runtime/highway.h"
 
 namespace tenon::cortex_m::dsp {
 
@@ -51,6 +52,16 @@ HWY_API I32 ConvertTo(Sisd<std::int32_t> /*tag*/, F32 x) {
 HWY_API U32 ConvertTo(Sisd<std::uint32_t> /*tag*/, F32 x) {
   asm("vcvt.u32.f32 %0, %0" : "+t"(x.raw));
   return U32(__builtin_bit_cast(std::uint32_t, x.raw));
+}
+
+// Highway's own need doubles when they are optimised for size.
+HWY_API F32 Round(F32 x) {
+  constexpr float kAllWhole = 1 << 23;
+  return Abs(x).raw < kAllWhole ? F32(static_cast<float>(NearestInt(x).raw)) : x;
+}
+HWY_API F32 Floor(F32 x) {
+  const F32 nearest = Round(x);
+  return nearest.raw > x.raw ? F32(nearest.raw - 1) : nearest;
 }
 
 HWY_API Vec1<std::int16_t> DemoteTo(Sisd<std::int16_t> /*tag*/, I32 x) {

@@ -4,9 +4,6 @@
 #pragma once
 
 #include <arm_mve.h>
-#include <hwy/highway.h>
-// After highway.h.
-#include <hwy/contrib/math/math-inl.h>
 
 #include <cstddef>
 #include <cstdint>
