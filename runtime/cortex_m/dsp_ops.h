@@ -26,7 +26,12 @@ using U32 = Vec1<std::uint32_t>;
 HWY_API F32 LoadU(Sisd<float> /*tag*/, const float* from) { return F32(*from); }
 HWY_API void StoreU(F32 x, Sisd<float> /*tag*/, float* to) { *to = x.raw; }
 
-HWY_API F32 MulAdd(F32 a, F32 b, F32 c) { return F32(__builtin_fmaf(a.raw, b.raw, c.raw)); }
+// For its builtin, clang would call the library.
+HWY_API F32 MulAdd(F32 a, F32 b, F32 c) {
+  asm("vfma.f32 %0, %1, %2" : "+t"(c.raw) : "t"(a.raw), "t"(b.raw));
+  return c;
+}
+
 HWY_API F32 Neg(F32 x) { return F32(-x.raw); }
 HWY_API F32 Abs(F32 x) { return F32(__builtin_fabsf(x.raw)); }
 
