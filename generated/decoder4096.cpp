@@ -73,7 +73,7 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t
         .blocks = 36};
     const KvCaches<cache_layout> cache{128 + layer * 76087360};  // [seq, heads<32>, head<128>]
     const Buffer<4096> q_proj_rotated{floats(pass.scratch + 8388608)};  // [seq, heads<32>, head<128>]
-    for_rows(pass, rows, [&](int row, uint8_t* own) {
+    for_rows<kStoresKeys>(pass, rows, [&](int row, uint8_t* own) {
       for (int heads_index = 0; heads_index < 32; ++heads_index) {
         for_lanes<64>([&](auto i) {
           const Floats first = load(q_proj[row] + heads_index * 128, i);

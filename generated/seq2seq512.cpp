@@ -72,7 +72,9 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     constexpr Cache cache_layout{.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
     const KvCache<cache_layout> cache{pass.scratch};  // [src, heads<8>, head<64>]
-    for_rows(pass, src, [&](int row, uint8_t*) { cache.store(row, keys[row], values[row], row + 1 == src.end); });
+    for_rows<kStoresKeys>(pass, src, [&](int row, uint8_t*) {
+      cache.store(row, keys[row], values[row], row + 1 == src.end);
+    });
 
     // attention (full) over cache -> context
     const Buffer<512> context{floats(pass.scratch + 3145792)};  // [src, heads<8>, head<64>]
@@ -182,7 +184,9 @@ void encode([[maybe_unused]] const Pass& pass, const int32_t* input_ids) {
     constexpr Cache cache_2_layout{.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
     const KvCache<cache_2_layout> cache_2{pass.state + 12583424 + layer * 2097216};  // [src, heads<8>, head<64>]
-    for_rows(pass, src, [&](int row, uint8_t*) { cache_2.store(row, keys_2[row], values_2[row], row + 1 == src.end); });
+    for_rows<kStoresKeys>(pass, src, [&](int row, uint8_t*) {
+      cache_2.store(row, keys_2[row], values_2[row], row + 1 == src.end);
+    });
   }
 }
 
@@ -238,7 +242,9 @@ void step([[maybe_unused]] const Pass& pass, Rows rows, Rows wanted, Fed<int32_t
     constexpr Cache cache_3_layout{.bits = 32, .heads = 8, .key_width = 64, .value_width = 64, .block_slots = 128,
         .blocks = 4};
     const KvCaches<cache_3_layout> cache_3{128 + layer * 2097216};  // [tgt, heads<8>, head<64>]
-    for_rows(pass, rows, [&](int row, uint8_t*) { cache_3.store(pass.tokens[row], keys_3[row], values_3[row]); });
+    for_rows<kStoresKeys>(pass, rows, [&](int row, uint8_t*) {
+      cache_3.store(pass.tokens[row], keys_3[row], values_3[row]);
+    });
 
     // The state is complete: only the rows whose outputs are wanted go on.
     if (layer == 5) rows = wanted;

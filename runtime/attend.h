@@ -47,11 +47,11 @@ void attention(const Pass& pass, Rows rows, KvCaches<kLayout> caches, const Atte
         .position = tokens[first].position - first,
         .trunk = {encoded_bytes(tokens[first]) + caches.offset},
         .shared = kShape.causal ? header.shared : 0,
-        .once = kShape.causal && pass.outgrows_caches && header.trunk == nullptr &&
+        .once = kShape.causal && pass.outgrows_caches() && header.trunk == nullptr &&
                 tokens[first].position > kCachedPositions};
   };
 
-  // A long run has work for all threads by itself. Short ones share one loop, head by head.
+  // A long run has work for all threads by itself. Short ones share one loop.
   int short_rows = 0;
   for (int row = rows.begin; row < rows.end;) {
     const auto work = run_from(row);
@@ -67,10 +67,16 @@ void attention(const Pass& pass, Rows rows, KvCaches<kLayout> caches, const Atte
   parallel_for(pass, tasks, [&](int task, std::uint8_t* own) {
     const Rows mine = share(units, task, tasks);
     for (int unit = mine.begin; unit < mine.end; ++unit) {
-      const int row = rows.begin + (unit % rows.count());
+      // Branches read the same keys, so they go head by head. Other rows stay with the thread that has them.
+      const bool by_heads = kShape.causal && tokens[rows.begin].state->trunk != nullptr;
+      const int row = rows.begin + (by_heads ? unit % rows.count() : unit / kLayout.heads);
+      const int head = by_heads ? unit / rows.count() : unit % kLayout.heads;
       if (row > rows.begin && holder(row - 1) == holder(row)) continue;
       const auto work = run_from(row);
-      if (work.is_one_bunch()) work.run_head(unit / rows.count(), own);
+      if (!work.is_one_bunch()) continue;
+      if (!by_heads && head == 0) work.prefetch_start(0);
+      if (!by_heads && head + 1 < kLayout.heads) work.prefetch_start(head + 1);
+      work.run_head(head, own);
     }
   });
 }

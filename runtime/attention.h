@@ -72,6 +72,19 @@ struct Attention {
     attend(kv_head, {0, rows.count() * kGroup}, Workspace(own));
   }
 
+  /// Fetches the first strip of keys that the rows see, and its values. A short cache has ended before a
+  /// processor would see a pattern in it.
+  TENON_INLINE void prefetch_start(int kv_head) const {
+    const std::int64_t start = start_of({0, 1}, 0);
+    const std::uint8_t* block = block_at(kv_head, start);
+    const int slots = smaller(slots_seen({0, 1}, start).end, kStripOutputs);
+    const std::size_t key_bytes = kLayout.key_offset(smaller(round_up(slots, 2 * kPanelOutputs), kBlock));
+    for (std::size_t at = 0; at < key_bytes; at += kLineBytes) __builtin_prefetch(block + at, 0, 2);
+    for (std::size_t at = kLayout.scales_offset(); at < kLayout.value_offset(slots); at += kLineBytes) {
+      __builtin_prefetch(block + at, 0, 2);
+    }
+  }
+
   void run(const Pass& pass) const {
     const int threads = pass.thread_count();
     if (rows.count() == 1 && operands.partials != nullptr && kLayout.heads % threads != 0 &&
@@ -144,6 +157,10 @@ struct Attention {
   }
 
   static constexpr bool is_sinks(std::int64_t start) { return kLayout.sinks > 0 && start == Ring::kSinks; }
+
+  [[nodiscard]] TENON_INLINE const std::uint8_t* block_at(int kv_head, std::int64_t start) const {
+    return ((is_sinks(start) ? 0 : start) + kBlock <= shared ? trunk : cache).block(kv_head, start);
+  }
 
   /// 1 if the window of some of `queries` has left a sink behind.
   [[nodiscard]] int sink_blocks(Rows some) const {
@@ -245,8 +262,7 @@ struct Attention {
                                              float* partials) const {
     constexpr int kKeyPanels = smaller(kBlock / kPanelOutputs, kStripPanels);
     constexpr int kKeyStrip = kKeyPanels * kPanelOutputs;
-    const std::uint8_t* block =
-        ((is_sinks(start) ? 0 : start) + kBlock <= shared ? trunk : cache).block(kv_head, start);
+    const std::uint8_t* block = block_at(kv_head, start);
     const Rows seen = slots_seen(tile, start);
     const Rows covered{seen.begin / kSlotStep * kSlotStep, round_up(seen.end, kSlotStep)};
     // A single token reads the cache once, from memory. It fetches a strip ahead: the keys, their scales, the
@@ -255,17 +271,22 @@ struct Attention {
         rows.count() == 1 && seen.end > kKeyStrip ? kKeyPanels * kLayout.key_panel_bytes() : 0;
 
     for (int slot = seen.begin / kKeyStrip * kKeyStrip; slot < seen.end; slot += kKeyStrip) {
-      multiply_panels<kLayout.key_format(), kKeyPanels, kMaxRows>(
-          {.rows = packed,
-           .row_bytes = kQueryBytes,
-           .panels = block + (slot / kPanelOutputs * kLayout.key_panel_bytes()),
-           .panel_bytes = kLayout.key_panel_bytes(),
-           .inputs = kLayout.key_lines() * kLayout.per_word(),
-           .sums = space.scores + slot,
-           .sums_stride = kBlock,
-           .outputs = covered.end - slot,
-           .lookahead = {.far = ahead, .once = once}},
-          tile.count());
+      const Operands keys{.rows = packed,
+                          .row_bytes = kQueryBytes,
+                          .panels = block + (slot / kPanelOutputs * kLayout.key_panel_bytes()),
+                          .panel_bytes = kLayout.key_panel_bytes(),
+                          .inputs = kLayout.key_lines() * kLayout.per_word(),
+                          .sums = space.scores + slot,
+                          .sums_stride = kBlock,
+                          .outputs = covered.end - slot,
+                          .lookahead = {.far = ahead, .once = once}};
+      // One token has too few products to hide the reading of keys that are not there.
+      constexpr int kFewRows = smaller(kGroup, kMaxRows);
+      if (!kMicrocontroller && tile.count() <= kFewRows && keys.outputs <= 2 * kPanelOutputs) {
+        multiply_panels<kLayout.key_format(), smaller(kKeyPanels, 2), kFewRows>(keys, tile.count());
+      } else {
+        multiply_panels<kLayout.key_format(), kKeyPanels, kMaxRows>(keys, tile.count());
+      }
     }
 
     for (int row = 0; row < tile.count(); ++row) {

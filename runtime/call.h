@@ -160,8 +160,6 @@ class Call {
   }
 
  private:
-  static constexpr std::size_t kLargestCacheBytes = std::size_t{64} << 20;
-
   /// A token of the feeds.
   struct Cursor {
     const tenon_feed* feed;
@@ -227,7 +225,7 @@ class Call {
             .threads = {instance_->threads.parallel_for, instance_->threads.pool,
                         thread_count(instance_->threads)},
             .observer = instance_->observer,
-            .outgrows_caches = needs_.weights_bytes > kLargestCacheBytes,
+            .weights_bytes = needs_.weights_bytes,
             .tokens = tokens};
   }
 

@@ -82,7 +82,7 @@ void matmul(const Pass& pass, Rows rows, PackedRows<kRowBytes> input,
                    const StripSums& sums) { (*static_cast<const Finish*>(closure))(sums); },
       .closure = &finish,
       .upcoming = {reinterpret_cast<std::uintptr_t>(pass.weights) + upcoming.offset,
-                   pass.outgrows_caches ? upcoming.bytes : 0}};
+                   pass.outgrows_caches() ? upcoming.bytes : 0}};
   product.run(pass);
 }
 

@@ -40,10 +40,6 @@ struct Multiplication {
 
  private:
   static constexpr Format kTileFormat = tile_format(kFormat);
-  // With this many rows a thread, reading and unpacking all the weights itself costs a thread about 3%.
-  static constexpr int kOwnRows = 128;
-  // Larger matrices have so many outputs that where the activations lie no longer matters.
-  static constexpr std::size_t kOwnRowsMaxBytes = std::size_t{8} << 20;
   // A smaller matrix is done before a burst of prefetches would pay.
   static constexpr std::size_t kSmallBytes = std::size_t{128} << 10;
   // The caller is this far into its share by the time that a worker starts.
@@ -72,6 +68,14 @@ struct Multiplication {
     }
   }
 
+  /// From how many rows a thread it pays to read all the weights itself, so that no activation changes cores.
+  [[nodiscard]] int rows_worth_owning(const Pass& pass) const {
+    // Larger matrices have so many outputs that where the activations lie no longer matters.
+    if (layout.bytes() > std::size_t{8} << 20) return INT32_MAX;
+    // Reading from memory and unpacking cost 3% with 128 rows. From the caches, reading is hidden with a few.
+    return kFormat == kTileFormat && pass.weights_bytes <= kUsualCacheBytes ? 4 : 128;
+  }
+
   void run_together(const Pass& pass) const {
     // Below this many bytes of weights, times rows, waking a thread costs more than it saves.
     constexpr std::size_t kTaskBytes = std::size_t{32} * 1024;
@@ -80,8 +84,7 @@ struct Multiplication {
         smaller(rows.count(), 1024);
     if (rows.count() <= kStreamRows) return divide_panels(pass, worthwhile);
     if constexpr (kMaxRows > kStreamRows) {
-      const bool rows_suffice = rows.count() >= (kOwnRows * pass.thread_count());
-      if (rows_suffice && layout.bytes() <= kOwnRowsMaxBytes) return divide_rows(pass);
+      if (rows.count() / pass.thread_count() >= rows_worth_owning(pass)) return divide_rows(pass);
       divide_strips(pass, worthwhile);
     }
   }
@@ -92,12 +95,12 @@ struct Multiplication {
     const int tasks = smaller(smaller(most_tasks, couples), pass.thread_count());
     const auto early_couples = static_cast<int>(kHeadStartBytes / (2 * layout.panel_bytes()));
     const int head_start = tasks > 1 ? smaller(early_couples, couples - tasks) : 0;
-    const bool once = pass.outgrows_caches;
+    const bool once = pass.outgrows_caches();
     parallel_for(pass, tasks, [=, *this](int task, std::uint8_t* own) {
       prefetch<3>(static_cast<const std::uint8_t*>(closure), kLineBytes, false);
       const Rows mine = share(couples - head_start, task, tasks);
       const int first = task == 0 ? 0 : 2 * (mine.begin + head_start);
-      stream({first, smaller(2 * (mine.end + head_start), layout.panels)}, floats(own), once);
+      stream(rows, {first, smaller(2 * (mine.end + head_start), layout.panels)}, floats(own), once);
       const std::size_t each = upcoming.bytes / tasks;
       return tenon_hint{upcoming.address + (task * each), each};
     });
@@ -107,8 +110,10 @@ struct Multiplication {
   void divide_rows(const Pass& pass) const {
     parallel_for(pass, pass.thread_count(), [&](int task, std::uint8_t* own) {
       const Rows mine = share(rows.count(), task, pass.thread_count());
+      const Rows taken{rows.begin + mine.begin, rows.begin + mine.end};
+      if (taken.count() <= kStreamRows) return stream(taken, {0, layout.panels}, floats(own), false);
       for (int panel = 0; panel < layout.panels; panel += kStripPanels) {
-        in_blocks(strip_from(panel, layout.panels), {rows.begin + mine.begin, rows.begin + mine.end}, own);
+        in_blocks(strip_from(panel, layout.panels), taken, own);
       }
     });
   }
@@ -178,16 +183,16 @@ struct Multiplication {
   }
 
   /// Few rows: each weight is read once, straight from the image.
-  void stream(Rows panels, float* sums, bool once) const {
+  void stream(Rows mine, Rows panels, float* sums, bool once) const {
     // Over all streams, this covers the latency of memory under load. Twice as much, or half, is slower.
     constexpr std::ptrdiff_t kAheadBytes = 10'240;
-    const int streams = divide_up(tile_vectors(kFormat, rows.count(), kStripPanels), kPanelVectors);
+    const int streams = divide_up(tile_vectors(kFormat, mine.count(), kStripPanels), kPanelVectors);
     const auto panel_bytes = static_cast<std::ptrdiff_t>(layout.panel_bytes());
     const std::ptrdiff_t near = smaller(kAheadBytes / streams, panel_bytes);
     const auto first_line = static_cast<std::ptrdiff_t>(layout.bytes_before(0));
     const Lookahead lookahead{near, near + ((kStripPanels - 1) * panel_bytes),
                               panel_bytes - first_line - near, once};
-    Operands whole = operands(rows.begin, panels.begin, 0, layout.padded_inputs(), sums);
+    Operands whole = operands(mine.begin, panels.begin, 0, layout.padded_inputs(), sums);
     whole.lookahead = lookahead;
     // Nothing has asked for the first lines yet, nor for the rows, which another core may have written.
     const std::ptrdiff_t unasked = layout.bytes() < kSmallBytes ? 0 : first_line + near;
@@ -199,8 +204,8 @@ struct Multiplication {
          panel += kStripPanels, whole.panels += kStripPanels * panel_bytes) {
       const Rows strip = strip_from(panel, panels.end);
       if (strip.end == panels.end) whole.lookahead.far = 0;
-      multiply_strip<kFormat, smaller(kMaxRows, kStreamRows)>(whole, rows.count(), strip.count());
-      finish(closure, {sums, rows, strip});
+      multiply_strip<kFormat, smaller(kMaxRows, kStreamRows)>(whole, mine.count(), strip.count());
+      finish(closure, {sums, mine, strip});
     }
   }
 

@@ -25,6 +25,9 @@ struct Positions {
   std::int64_t end;
 };
 
+/// Of the last level.
+inline constexpr std::size_t kUsualCacheBytes = std::size_t{32} << 20;
+
 struct Pass {
   const std::uint8_t* weights;
   std::uint8_t* state;
@@ -33,14 +36,19 @@ struct Pass {
   std::size_t thread_scratch_bytes;
   tenon_threads threads;
   tenon_observer observer;
-  bool outgrows_caches;  ///< Whether a pass reads more weights than a processor's caches hold.
-  const Token* tokens;   ///< A step's rows. Without them, the rows are one whole sequence.
+  std::size_t weights_bytes;
+  const Token* tokens;  ///< A step's rows. Without them, the rows are one whole sequence.
 
+  /// Whether nothing that a pass reads is still cached in the next one.
+  [[nodiscard]] bool outgrows_caches() const { return weights_bytes > 2 * kUsualCacheBytes; }
   [[nodiscard]] std::int64_t position(int row) const {
     return tokens == nullptr ? row : tokens[row].position;
   }
   /// A constant on a microcontroller, so that the code which divides work is dropped.
   [[nodiscard]] int thread_count() const { return kMicrocontroller ? 1 : threads.count; }
+  [[nodiscard]] StateHeader* state_of(int row) const {
+    return tokens == nullptr ? &header() : tokens[row].state;
+  }
   [[nodiscard]] StateHeader& header() const { return *reinterpret_cast<StateHeader*>(state); }
 };
 
@@ -95,23 +103,6 @@ void parallel_for(const Pass& pass, int tasks, const Body& body) {
   }
 }
 
-/// Part `part` of `parts` nearly equal parts of [0, count).
-inline Rows share(int count, int part, int parts) {
-  const auto edge = [&](int index) { return (index * (count / parts)) + smaller(index, count % parts); };
-  return {edge(part), edge(part + 1)};
-}
-
-/// Calls `body(row, own)` for each row.
-template <class Body>
-void for_rows(const Pass& pass, Rows rows, const Body& body) {
-  const int tasks = smaller(rows.count(), pass.thread_count());
-  // Left to itself, g++ calls the lambdas of generated loops once for each vector.
-  parallel_for(pass, tasks, [&](int task, std::uint8_t* own) HWY_FLATTEN {
-    const Rows mine = share(rows.count(), task, tasks);
-    for (int row = rows.begin + mine.begin; row < rows.begin + mine.end; ++row) body(row, own);
-  });
-}
-
 TENON_SHARED inline int wide_remainder(std::int64_t position, std::uint32_t slots) {
   if (position >> 32 == 0) return static_cast<int>(static_cast<std::uint32_t>(position) % slots);
   std::uint32_t slot = static_cast<std::uint32_t>(position >> 32) % slots;
@@ -130,18 +121,44 @@ TENON_INLINE int slot_of(std::int64_t position, int slots) {
   return wide_remainder(position, slots);
 }
 
+/// Part `part` of `parts` nearly equal parts of [0, count).
+inline Rows share(int count, int part, int parts) {
+  const auto edge = [&](int index) { return (index * (count / parts)) + smaller(index, count % parts); };
+  return {edge(part), edge(part + 1)};
+}
+
+/// Tokens whose keys share lines of a cache go to one thread, or the cores would take those lines from each
+/// other for every word.
+inline constexpr bool kStoresKeys = true;
+
+/// Calls `body(row, own)` for each row.
+template <bool kKeepsPanels = false, class Body>
+void for_rows(const Pass& pass, Rows rows, const Body& body) {
+  const auto start_from = [&](int row) {
+    while (kKeepsPanels && !kMicrocontroller && row > rows.begin && row < rows.end &&
+           slot_of(pass.position(row), kPanelOutputs) != 0 && pass.state_of(row) == pass.state_of(row - 1)) {
+      ++row;
+    }
+    return row;
+  };
+  const int tasks = start_from(rows.begin + 1) == rows.end ? 1 : smaller(rows.count(), pass.thread_count());
+  // Left to itself, g++ calls the lambdas of generated loops once for each vector.
+  parallel_for(pass, tasks, [&](int task, std::uint8_t* own) HWY_FLATTEN {
+    const Rows mine = share(rows.count(), task, tasks);
+    const int end = start_from(rows.begin + mine.end);
+    for (int row = start_from(rows.begin + mine.begin); row < end; ++row) body(row, own);
+  });
+}
+
 /// Reports each sequence's rows in turn.
 TENON_SHARED inline void report(const Pass& pass, const char* name, int index, Rows rows, int width,
                                 int stride, const float* first_row) {
-  const auto state_of = [&](int row) {
-    return pass.tokens == nullptr ? &pass.header() : pass.tokens[row].state;
-  };
   for (Rows run{rows.begin, rows.begin}; run.end < rows.end && pass.observer.report != nullptr;) {
     run.begin = run.end;
-    while (run.end < rows.end && state_of(run.end) == state_of(run.begin)) ++run.end;
+    while (run.end < rows.end && pass.state_of(run.end) == pass.state_of(run.begin)) ++run.end;
     const float* values = first_row + (static_cast<std::ptrdiff_t>(run.begin - rows.begin) * stride);
     const tenon_tap tap{name,   index,  pass.position(run.begin), run.count(), width,
-                        stride, values, state_of(run.begin)};
+                        stride, values, pass.state_of(run.begin)};
     pass.observer.report(pass.observer.listener, &tap);
   }
 }

@@ -243,13 +243,16 @@ class RowWriter {
 
 void emit_rows(const Plan& plan, const Names& names, Symbols& symbols, const Kernel& kernel, Writer& out) {
   const auto is_thread_local = [&](int root) { return plan.memory.places.at(root).area == Area::kThread; };
+  const bool stores_keys =
+      std::ranges::any_of(kernel.roots, [&](int root) { return plan.graph[root].op == Op::kCache; });
   const std::string rows = symbols.rows(kernel.tokens);
   const std::string_view row = kernel.tokens.extent == 0 ? "int" : "int row";
   // Threads would cost a tiny model more than all of its work.
   const bool plain = plan.straight_line && kernel.tokens.extent != 0;
   const auto loop =
       plain ? out.block(fmt::format("for (int row = {0}.begin; row < {0}.end; ++row) {{", rows))
-            : out.block(fmt::format("for_rows(pass, {}, [&]({}, uint8_t*{}) {{", rows, row,
+            : out.block(fmt::format("for_rows{}(pass, {}, [&]({}, uint8_t*{}) {{",
+                                    stores_keys ? "<kStoresKeys>" : "", rows, row,
                                     std::ranges::any_of(kernel.roots, is_thread_local) ? " own" : ""),
                         "});");
   RowWriter writer(plan, names, symbols, out);
