@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cli/arguments.h"
 #include "cli/cache.h"
 #include "cli/pack.h"
 #include "codegen/emit/api.h"
@@ -38,9 +39,10 @@ std::string adapters(const codegen::Api& api) {
   return (api.interface.has_whole
               ? adapter(api.interface.whole, "any_whole", "const int32_t* lengths", api.whole_verb(), lengths)
               : "") +
-         (api.interface.has_step ? adapter(api.interface.step, "any_step", "int32_t count, int32_t wanted",
-                                           "step", ", count, wanted")
-                                 : "");
+         (api.interface.has_step
+              ? adapter(api.interface.step, "any_step", "const tenon_feed* feeds, int32_t count",
+                        "step_batch", ", feeds, count")
+              : "");
 }
 
 Library build(const codegen::Plan& plan, const ModelFlags& flags) {
@@ -70,44 +72,6 @@ fs::path packed_image(const codegen::Plan& plan, const Model& model, const Model
   write_label(image, fmt::format("{}, {}", flags.model, kPrecisionNames[static_cast<int>(plan.precision)]));
   return image;
 }
-
-/// Arrays in the types and the order that a generated function takes.
-class Arguments {
- public:
-  explicit Arguments(const codegen::Graph& graph) : graph_(graph) {}
-
-  void add_input(int port, const Arrays& inputs, std::int64_t first, std::int64_t rows) {
-    const std::int64_t width = graph_[port].shape.width();
-    const auto values = std::span(inputs.at(graph_[port].label).values).subspan(first * width, rows * width);
-    if (graph_[port].op == Op::kTokens) {
-      in.push_back(ids_.emplace_back(values.begin(), values.end()).data());
-    } else {
-      in.push_back(floats_.emplace_back(values.begin(), values.end()).data());
-    }
-  }
-
-  void add_output(int port, std::int64_t rows) {
-    results_[port].resize(rows * graph_[port].shape.width());
-    out.push_back(results_[port].data());
-  }
-
-  void append_outputs(Arrays& outputs) const {
-    for (const auto& [port, values] : results_) {
-      Array& output = outputs[graph_[port].label];
-      output.values.insert(output.values.end(), values.begin(), values.end());
-      output.rows = static_cast<std::int64_t>(output.values.size()) / graph_[port].shape.width();
-    }
-  }
-
-  std::vector<const void*> in;
-  std::vector<float*> out;
-
- private:
-  const codegen::Graph& graph_;
-  std::vector<std::vector<std::int32_t>> ids_;
-  std::vector<std::vector<float>> floats_;
-  std::map<int, std::vector<float>> results_;
-};
 
 void check_ids(const codegen::Graph& graph, int port, const Array& ids) {
   const int vocabulary = codegen::vocabulary_of(graph, port);
@@ -197,7 +161,19 @@ Arrays Session::start(const Arrays& inputs) {
 
 void Session::step(const void* const* inputs, std::int32_t count, std::int32_t wanted,
                    float* const* outputs) {
-  require_ok(step_(&instance_, inputs, count, wanted, outputs));
+  const tenon_feed feed{instance_.state, count, wanted};
+  step(inputs, {&feed, 1}, outputs);
+}
+
+void Session::step(const void* const* inputs, std::span<const tenon_feed> feeds, float* const* outputs) {
+  require_ok(step_(&instance_, inputs, feeds.data(), static_cast<std::int32_t>(feeds.size()), outputs));
+}
+
+void Session::fork_into(void* state) const {
+  tenon_instance other = instance_;  // NOLINT(cppcoreguidelines-slicing): it borrows the rest of the memory.
+  other.state = state;
+  require_ok(library_.function<tenon_status(const tenon_instance*, const void*, std::int64_t)>("model_fork")(
+      &other, instance_.state, 0));
 }
 
 void Session::step(const Arrays& inputs, std::int64_t first, std::int32_t count, Arrays& outputs) {

@@ -36,10 +36,13 @@ class Session {
 
   /// The generated `step` itself, with its inputs and outputs in the interface's order.
   void step(const void* const* inputs, std::int32_t count, std::int32_t wanted, float* const* outputs);
+  void step(const void* const* inputs, std::span<const tenon_feed> feeds, float* const* outputs);
+  /// Copies the sequence into another state of the same size.
+  void fork_into(void* state) const;
 
  private:
   using Whole = tenon_status(const tenon_instance*, const void* const*, const std::int32_t*, float* const*);
-  using Step = tenon_status(const tenon_instance*, const void* const*, std::int32_t, std::int32_t,
+  using Step = tenon_status(const tenon_instance*, const void* const*, const tenon_feed*, std::int32_t,
                             float* const*);
 
   codegen::Plan plan_;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <nlohmann/json.hpp>
 
+#include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
 #include "cli/session.h"
@@ -34,44 +36,50 @@ struct Measurement {
   [[nodiscard]] double median() const { return tokens_per_s[tokens_per_s.size() / 2]; }
 };
 
-/// Feeds a decoder seeded rows and keeps the outputs of the last one, as generation does.
+/// Feeds a batch of sequences seeded rows and keeps the outputs of each one's last, as generation does.
 class Feeder {
  public:
-  Feeder(Session& session, const codegen::Arrays& inputs) : session_(session) {
+  Feeder(Session& session, int batch, int length)
+      : session_(session), inputs_(sample_inputs(session.plan(), length)), arguments_(session.plan().graph) {
     const codegen::Graph& graph = session.plan().graph;
     for (const int port : session.interface().step.inputs) {
-      std::vector<std::uint32_t>& words =
-          inputs_.emplace_back(std::vector<std::uint32_t>{}, graph[port].shape.width()).first;
-      for (const double value : inputs.at(graph[port].label).values) {
-        words.push_back(graph[port].op == codegen::Op::kTokens
-                            ? static_cast<std::uint32_t>(value)
-                            : std::bit_cast<std::uint32_t>(static_cast<float>(value)));
-      }
+      codegen::Array rows{std::int64_t{batch} * length, {}};
+      const std::vector<double>& one = inputs_.at(graph[port].label).values;
+      for (int copy = 0; copy < batch; ++copy) rows.values.insert(rows.values.end(), one.begin(), one.end());
+      arguments_.add_input(port, {{graph[port].label, rows}}, 0, rows.rows);
     }
-    for (const int port : session.interface().step.outputs) {
-      out_.push_back(outputs_.emplace_back(graph[port].shape.width()).data());
+    for (const int port : session.interface().step.outputs) arguments_.add_output(port, batch);
+    feeds_.push_back({session.instance().state, 0, 1});
+    while (std::ssize(feeds_) < batch) {
+      feeds_.push_back({states_.emplace_back(session.instance().state_bytes).data(), 0, 1});
     }
-    in_.resize(inputs_.size());
+  }
+
+  /// Leaves every sequence after `depth` tokens.
+  void start(int depth) {
+    session_.start(inputs_);
+    arguments_.seek(0);
+    if (depth > 0) session_.step(arguments_.in.data(), depth, 0, arguments_.out.data());
+    for (const host::Mapping& state : states_) session_.fork_into(state.data());
   }
 
   void feed(int first, int count) {
-    for (std::size_t place = 0; place < in_.size(); ++place) {
-      in_[place] = &inputs_[place].first[first * inputs_[place].second];
-    }
-    session_.step(in_.data(), count, 1, out_.data());
+    arguments_.seek(first);
+    for (tenon_feed& feed : feeds_) feed.count = count;
+    session_.step(arguments_.in.data(), feeds_, arguments_.out.data());
   }
 
  private:
   Session& session_;
-  std::vector<std::pair<std::vector<std::uint32_t>, std::int64_t>> inputs_;
-  std::vector<std::vector<float>> outputs_;
-  std::vector<const void*> in_;
-  std::vector<float*> out_;
+  codegen::Arrays inputs_;
+  Arguments arguments_;
+  std::deque<host::Mapping> states_;
+  std::vector<tenon_feed> feeds_;
 };
 
 /// Times `work` on `tokens` tokens after an untimed `prepare`. A first run, which faults pages in, does not
 /// count.
-Measurement measure(Session& session, int repeats, int tokens, const std::function<void()>& prepare,
+Measurement measure(Session& session, int repeats, double tokens, const std::function<void()>& prepare,
                     const std::function<void()>& work) {
   Measurement result;
   result.profile.kernels.resize(session.plan().kernels.size());
@@ -91,6 +99,7 @@ std::map<std::string, Measurement> measure_all(Session& session, BenchFlags own)
   const codegen::Plan& plan = session.plan();
   std::map<std::string, Measurement> results;
   if (!plan.graph.streams()) {
+    if (own.batch > 1) throw Error("--batch applies to decoders, and this model is an encoder");
     const codegen::Arrays inputs = sample_inputs(plan, std::max(own.prefill, 1));
     const auto longest = static_cast<int>(std::ranges::max_element(inputs, {}, [](const auto& input) {
                                             return input.second.rows;
@@ -107,18 +116,14 @@ std::map<std::string, Measurement> measure_all(Session& session, BenchFlags own)
     throw Error("the benchmark needs a context of {} tokens, and the model's is {}\n  pass --context {}",
                 length, plan.context, length);
   }
-  const codegen::Arrays inputs = sample_inputs(plan, length);
-  Feeder feeder(session, inputs);
-  const auto prepare = [&] {
-    session.start(inputs);
-    if (own.depth > 0) feeder.feed(0, own.depth);
-  };
+  Feeder feeder(session, own.batch, length);
+  const auto prepare = [&] { feeder.start(own.depth); };
   if (own.prefill > 0) {
-    results["prefill"] =
-        measure(session, own.repeats, own.prefill, prepare, [&] { feeder.feed(own.depth, own.prefill); });
+    results["prefill"] = measure(session, own.repeats, 1.0 * own.batch * own.prefill, prepare,
+                                 [&] { feeder.feed(own.depth, own.prefill); });
   }
   if (own.decode > 0) {
-    results["decode"] = measure(session, own.repeats, own.decode, prepare, [&] {
+    results["decode"] = measure(session, own.repeats, 1.0 * own.batch * own.decode, prepare, [&] {
       for (int token = 0; token < own.decode; ++token) feeder.feed(own.depth + token, 1);
     });
   }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <tuple>
 
+#include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
 #include "cli/session.h"
@@ -94,6 +95,40 @@ Arrays run_generated(const Model& model, ModelFlags flags, Session& plain, const
   return values;
 }
 
+/// Whether a decoder gives the same last row when no other is wanted, and beside a second sequence that is
+/// further on.
+bool agrees_in_a_batch(Session& session, const Arrays& inputs, const Arrays& alone) {
+  const codegen::Graph& graph = session.plan().graph;
+  const codegen::Entry& step = session.interface().step;
+  const auto length = static_cast<std::int32_t>(inputs.at(graph[step.inputs[0]].label).rows);
+  const std::int32_t lead = length / 2;
+  Arguments arguments(graph);
+  for (const int port : step.inputs) {
+    std::vector<double> twice = inputs.at(graph[port].label).values;
+    twice.insert(twice.end(), inputs.at(graph[port].label).values.begin(),
+                 inputs.at(graph[port].label).values.end());
+    arguments.add_input(port, {{graph[port].label, {0, twice}}}, 0, std::int64_t{2} * length);
+  }
+  for (const int port : step.outputs) arguments.add_output(port, 2);
+
+  session.start(inputs);
+  const host::Mapping second(session.instance().state_bytes);
+  session.fork_into(second.data());
+  if (lead > 0) session.step(arguments.in.data(), lead, 0, arguments.out.data());
+  arguments.seek(lead);
+  const tenon_feed feeds[] = {{session.instance().state, length - lead, 1}, {second.data(), length, 1}};
+  session.step(arguments.in.data(), feeds, arguments.out.data());
+
+  Arrays batched;
+  arguments.append_outputs(batched);
+  return std::ranges::all_of(batched, [&](const auto& output) {
+    const std::span<const double> rows = output.second.values;
+    const auto last = std::span(alone.at(output.first).values).last(rows.size() / 2);
+    return std::ranges::equal(rows.first(last.size()), last) &&
+           std::ranges::equal(rows.last(last.size()), last);
+  });
+}
+
 double relative_error(const std::string& name, const std::vector<double>& actual,
                       const std::vector<double>& expected) {
   if (actual.size() != expected.size()) {
@@ -141,6 +176,10 @@ bool verify(const ModelFlags& flags, const VerifyFlags& own) {
     if (error > tolerance && result["first_difference"].is_null()) result["first_difference"] = name;
     result["values"].push_back({{"name", name}, {"error", error}});
     if (!flags.json) fmt::print("{:9.2e}  {}{}\n", error, name, error > tolerance ? "  DIFFERS" : "");
+  }
+  if (result["first_difference"].is_null() && session.interface().has_step &&
+      !agrees_in_a_batch(session, inputs, actual)) {
+    result["first_difference"] = "the last row of a batch";
   }
   const bool agrees = result["first_difference"].is_null();
   const std::string against = own.against ? own.against->string() : "the interpreter";

@@ -1,0 +1,296 @@
+"""Seeded declarations that use every primitive. Any subset of a seed's statements is well shaped too."""
+
+import random
+from dataclasses import dataclass
+from math import prod
+
+WIDE = [1, 2, 3, 5, 15, 16, 17, 31, 33, 48, 63, 65, 67, 96, 130, 257]
+NARROW = [1, 2, 3, 4, 5, 6]
+UNARY = [
+    "tanh({})", "erf({})", "sin({})", "cos({})", "-{}", "abs({})", "exp(-abs({}))", "log(2 + abs({}))",
+    "sqrt(1 + abs({}))", "gelu({})", "where({0} < 0, {0} / 4, {0})",
+    "{0} + floor(tanh({0}) / 4 + 0.5)",
+]  # fmt: skip
+BINARY = ["{} + {}", "{} - {}", "{} * tanh({})", "{} / (2 + abs({}))", "min({}, {})", "max({}, {})"]
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    extent: int
+
+    def __str__(self):
+        return f"{self.name}<{self.extent}>"
+
+
+@dataclass(frozen=True)
+class Value:
+    name: str
+    tokens: Axis | None
+    features: tuple[Axis, ...]
+
+    def __str__(self):
+        return self.name
+
+    @property
+    def width(self):
+        return prod(axis.extent for axis in self.features)
+
+    @property
+    def axes(self):
+        return listed([self.tokens, *self.features] if self.tokens else self.features)
+
+
+def listed(items):
+    return ", ".join(map(str, items))
+
+
+class Declaration:
+    def __init__(self, seed, kept):
+        self.random = random.Random(seed)
+        self.extents = self.random.choice([WIDE, WIDE, WIDE, NARROW])
+        self.decodes = self.random.random() < 0.75
+        self.lines, self.axes, self.values, self.read = [], [], [], set()
+        self.in_loop = False
+        self.main = Axis("seq", self.random.choice([5, 24, 200]))
+        self.streamed = self.main if self.decodes else None
+        self.start(self.main, "main")
+        if self.random.random() < 0.4:
+            self.start(Axis("src", self.random.choice([7, 150])), "source")
+        for index in kept:
+            self.random = random.Random(f"{seed} {index}")
+            self.statement()
+        self.finish()
+
+    def text(self):
+        entry = "decoder_of" if self.decodes else "encoder_of"
+        return "\n".join([
+            '#include "dsl/tenon.h"', "using namespace tenon;",
+            *(f"TENON_AXIS({name});" for name in self.axes),
+            "constexpr void declare(Scope p) {", *(f"  {line}" for line in self.lines), "}",
+            f"constexpr auto graph = {entry}<declare>();", "",
+        ])  # fmt: skip
+
+    def axis(self, extent=None):
+        self.axes.append(f"a{len(self.axes)}")
+        return Axis(self.axes[-1], extent or self.random.choice(self.extents))
+
+    def scope(self):
+        return f'p / "w{len(self.lines)}"'
+
+    def let(self, expression, tokens, features, *operands):
+        value = Value(f"v{len(self.lines)}", tokens, tuple(features))
+        self.lines.append(f"const Tensor<{value.axes}> {value} = {expression};")
+        self.read.update(operands)
+        self.values.append(value)
+        return value
+
+    def like(self, x, expression, *others):
+        return self.let(expression, x.tokens, x.features, x, *others)
+
+    def pick(self, fits=lambda value: True):
+        """Mostly a recent one, so that graphs grow deep."""
+        values = [value for value in self.values if fits(value)]
+        return self.random.choice(values[-2:] if self.random.random() < 0.7 else values) if values else None
+
+    def start(self, tokens, name):
+        width = self.axis()
+        if self.random.random() < 0.5:
+            self.let(f'input<{tokens}, {width}>(p, "{name}")', tokens, [width])
+        else:
+            table = f"Embedding<{self.axis()}, {width}>({self.scope()})"
+            self.let(f'{table}(tokens<{tokens}>(p, "{name}"))', tokens, [width])
+
+    def parameter(self, features):
+        return self.let(f"parameter<{listed(features)}>({self.scope()})", None, features)
+
+    def flat(self, x):
+        while len(x.features) > 1:
+            x = self.merge(x)
+        return x
+
+    def fit(self, x, features):
+        """Projects `x` to these features."""
+        width = prod(axis.extent for axis in features)
+        x = self.linear(self.flat(x), features[0] if len(features) == 1 else self.axis(width))
+        for place, outer in enumerate(features[:-1]):
+            width //= outer.extent
+            inner = features[-1] if place + 2 == len(features) else self.axis(width)
+            x = self.let(f"split<{outer}, {inner}>({x})", x.tokens, [*x.features[:-1], outer, inner], x)
+        return x
+
+    def statement(self):
+        kinds = [self.unary, self.binary, self.binary, self.linear, self.gate, self.norm, self.reduce,
+                 self.pool, self.split, self.merge, self.transpose, self.slice, self.concat, self.positions,
+                 self.unfold, self.prepend, self.attention, self.attention, self.loop, self.tap]  # fmt: skip
+        self.random.choice(kinds)(self.pick())
+
+    def unary(self, x):
+        self.like(x, self.random.choice(UNARY).format(x))
+
+    def binary(self, x):
+        y = self.pick(lambda value: value.tokens in (None, x.tokens))
+        if self.random.random() < 0.3:
+            y = self.parameter([axis for axis in x.features if self.random.random() < 0.6] or x.features)
+        elif y.features != x.features:
+            y = self.fit(y, x.features)
+        self.like(x, self.random.choice(BINARY).format(*self.random.sample([x, y], 2)), y)
+
+    def linear(self, x, out=None):
+        out = out or self.axis(self.random.choice(self.extents if len(x.features) == 1 else NARROW))
+        options = self.random.choice(["", ", with_bias", ", transposed"])
+        weights = f"Linear<{x.features[-1]}, {out}{options}>({self.scope()})"
+        return self.let(f"linear({x}, {weights})", x.tokens, [*x.features[:-1], out], x)
+
+    def gate(self, x):
+        gate = self.linear(x)
+        value = self.linear(x, gate.features[-1])
+        self.like(gate, f"silu({gate}) * {value}", value)
+
+    def norm(self, x):
+        last, name = x.features[-1], self.scope()
+        forms = [
+            f"rms_norm({x}, Gain<{last}>({name}), 0.1)",
+            f"layer_norm({x}, GainAndBias<{last}>({name}), 0.1)",
+        ]
+        self.like(x, self.random.choice([*forms, f"softmax({x}) + {x}"]))
+
+    def reduce(self, x):
+        axis, verb = self.random.choice(x.features), self.random.choice(["sum", "mean", "maximum"])
+        reduced = f"tanh({verb}<{axis}>({x}))"
+        if len(x.features) == 1:
+            self.like(x, f"{x} - {reduced}")
+        else:
+            self.let(reduced, x.tokens, [other for other in x.features if other != axis], x)
+
+    def pool(self, x):
+        if x.tokens not in (None, self.streamed):
+            verb = self.random.choice(
+                [f"mean<{x.tokens}>", f"maximum<{x.tokens}>", "first_token", "last_token"]
+            )
+            return self.let(f"{verb}({x})", None, x.features, x)
+        return None
+
+    def split(self, x):
+        if len(x.features) < 3:
+            whole = x.features[-1].extent
+            outer = self.axis(self.random.choice([part for part in range(1, whole + 1) if whole % part == 0]))
+            inner = self.axis(whole // outer.extent)
+            self.let(f"split<{outer}, {inner}>({x})", x.tokens, [*x.features[:-1], outer, inner], x)
+
+    def merge(self, x):
+        if len(x.features) == 1:
+            return x
+        whole = self.axis(x.features[-2].extent * x.features[-1].extent)
+        return self.let(f"merge<{whole}>({x})", x.tokens, [*x.features[:-2], whole], x)
+
+    def transpose(self, x):
+        if len(x.features) > 1:
+            self.let(f"transpose({x})", x.tokens, [*x.features[:-2], x.features[-1], x.features[-2]], x)
+
+    def slice(self, x):
+        axis = self.random.choice(x.features)
+        part = self.axis(self.random.randint(1, axis.extent))
+        begin = self.random.randint(0, axis.extent - part.extent)
+        features = [part if other == axis else other for other in x.features]
+        self.let(f"slice<{part}, {begin}, {axis}>({x})", x.tokens, features, x)
+
+    def concat(self, x):
+        y = self.pick(lambda value: (value.tokens, value.features[:-1]) == (x.tokens, x.features[:-1]))
+        whole = self.axis(x.features[-1].extent + y.features[-1].extent)
+        self.let(f"concat<{whole}>({x}, {y})", x.tokens, [*x.features[:-1], whole], x, y)
+
+    def positions(self, x):
+        if x.tokens is None:
+            return self.like(x, f"{x} + iota<{x.features[-1]}>(p) / 100")
+        table = f"parameter<{self.axis(3)}, {listed(x.features)}>({self.scope()})"
+        forms = [f"{x} + sin(position({x}))", f"{x} + gather({table}, position({x}) / 2)"]
+        if x.features[-1].extent % 2 == 0:
+            forms += [f"rope({x}, 100)", f"interleaved_rope({x}, 100)"]
+        return self.like(x, self.random.choice(forms))
+
+    def unfold(self, x):
+        if x.tokens is None or len(x.features) > 2:
+            return
+        taps = self.axis(self.random.randint(1, 4))
+        before = taps.extent - 1 if x.tokens == self.streamed else self.random.randrange(taps.extent)
+        strides = x.tokens.name == "src" and not self.in_loop and self.random.random() < 0.5
+        tokens = Axis("frames", (x.tokens.extent + 1) // 2) if strides else x.tokens
+        sizes = f"{taps}, {2 if strides else 1}, {before}, {taps.extent - 1 - before}"
+        self.let(f"unfold<{sizes}>({x})", tokens, [taps, *x.features], x)
+
+    def prepend(self, x):
+        if x.tokens and x.tokens.name == "src":
+            row = self.parameter(x.features)
+            self.let(f"prepend({row}, {x})", Axis("prefixed", x.tokens.extent + 1), x.features, x, row)
+
+    def attention(self, x):
+        if x.tokens is None:
+            return None
+        memory = self.pick(
+            lambda value: value.tokens == x.tokens or value.tokens not in (None, self.streamed)
+        )
+        return self.attend(x, memory)
+
+    def attend(self, x, memory):
+        few = [1, 2] if self.extents is NARROW else [1, 2, 3, 7]
+        groups = self.axis(self.random.choice(few[:3]))
+        heads = self.axis(groups.extent * self.random.choice(few))
+        key, value = (self.axis(self.random.choice(self.extents[:12])) for _ in range(2))
+        q, k, v = (
+            self.fit(x, [heads, key]),
+            self.fit(memory, [groups, key]),
+            self.fit(memory, [groups, value]),
+        )
+        masks = (
+            ["causal", f"window<{self.random.choice([1, 2, 8, 17, 130])}>"]
+            if memory.tokens == x.tokens
+            else []
+        )
+        masks += ["full"] if memory.tokens != self.streamed else []
+        table = f"parameter<{self.axis(5)}, {heads}>({self.scope()})"
+        scores = ["s.score", "s.score", "alibi(s)", "2 * tanh(s.score)", "s.score + sin(s.query + 2 * s.key)",
+                  f"s.score + gather({table}, abs(s.distance))"]  # fmt: skip
+        score = f"[&](Scores<{heads}> s) {{ return {self.random.choice(scores)}; }}"
+        call = f"attention({q}, {k}, {v}, {self.random.choice(masks)}, {score})"
+        return self.let(call, x.tokens, [heads, value], q, k, v)
+
+    def loop(self, x):
+        if self.in_loop:
+            return
+        outside, first = list(self.values), len(self.lines)
+        carry = Value(f"c{first}", x.tokens, x.features)
+        call = f"layers<{self.random.randint(1, 3)}>({self.scope()}, {x}"
+        self.lines.append(
+            f"const auto v{first} = {call}, [&](Tensor<{x.axes}> {carry}, Scope p) -> Tensor<{x.axes}> {{"
+        )
+        self.values.append(carry)
+        self.in_loop = True
+        for _ in range(self.random.randint(1, 4)):
+            self.statement()
+        last = next(value for value in reversed(self.values) if value.tokens == x.tokens)
+        last = last if last.features == x.features else self.fit(last, x.features)
+        self.lines.append(f"return {self.random.choice([f'{last}', f'{carry} + {last}'])}; }});")
+        self.in_loop = False
+        self.read.add(x)
+        self.values = [*outside, Value(f"v{first}", x.tokens, x.features)]
+
+    def tap(self, x):
+        if not self.in_loop:
+            self.like(x, f'tap("t{len(self.lines)}", {x})')
+
+    def finish(self):
+        """Each loose end is an output, or in a decoder reaches one."""
+        loose = [value for value in self.values if value not in self.read]
+        last = next(value for value in reversed(self.values) if value.tokens == self.main)
+        for value in loose:
+            if self.decodes and value.tokens != self.main:
+                summary = self.pool(value) or value
+                self.output(
+                    self.like(last, f"{last} + {(fitted := self.fit(summary, last.features))}", fitted)
+                )
+            else:
+                self.output(value)
+
+    def output(self, value):
+        self.lines.append(f'output(p, "out{len(self.lines)}", {value});')
