@@ -1,13 +1,10 @@
 """What prompt lookup gains and what beams cost, on a real model. Exits with 1 if a row misses its bar."""
 
 import argparse
-import json
-import re
 import sys
 from dataclasses import dataclass
 
 from engines import Tenon, add_common_options, tenon_from
-from process import run
 from report import markdown, rate, verdict
 
 FUNCTION = """def merge_ranges(ranges):
@@ -58,12 +55,9 @@ ROWS = [
 
 def measure(tenon: Tenon, model: list[str], row: Row, feature: tuple[str, ...]) -> tuple[float, list[int]]:
     """New tokens a second, the prompt's time included, and those tokens."""
-    flags = ["--target", tenon.target, "--threads", tenon.threads, "--json", "--temperature", 0, "--chat"]
-    finished = run(
-        [tenon.program, "run", *model, *flags, "--prompt", row.prompt, *row.common, *feature],
-        {"TENON_CXX": tenon.compiler} if tenon.compiler else {},
-    )
-    return float(re.findall(r"([\d.]+) tokens/s", finished.log)[-1]), json.loads(finished.output)["ids"]
+    prompt = ["--temperature", 0, "--chat", "--prompt", row.prompt]
+    seconds, (result,) = tenon.timed("run", *model, *prompt, *row.common, *feature)
+    return len(result["ids"]) / seconds, result["ids"]
 
 
 def main() -> None:

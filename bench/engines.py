@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from files import gguf_path, shape_folder
-from process import run
+from process import Finished, run
 from table import PEER_KINDS, Row
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
@@ -31,11 +31,20 @@ class Tenon:
     target: str
     threads: int
 
+    def run(self, *words: object, threads: int | None = None) -> Finished:
+        flags = ["--target", self.target, "--threads", threads or self.threads, "--json"]
+        return run([self.program, *words, *flags], {"TENON_CXX": self.compiler} if self.compiler else {})
+
     def call(self, *words: object, threads: int | None = None) -> tuple[dict[str, Any], int]:
         """The command's result and its peak memory."""
-        flags = ["--target", self.target, "--threads", threads or self.threads, "--json"]
-        finished = run([self.program, *words, *flags], {"TENON_CXX": self.compiler} if self.compiler else {})
+        finished = self.run(*words, threads=threads)
         return json.loads(finished.output), finished.peak_bytes
+
+    def timed(self, *words: object) -> tuple[float, list[dict[str, Any]]]:
+        """The command's seconds from when the model is loaded, and its results."""
+        finished = self.run(*words)
+        ((count, rate),) = re.findall(r"^(\d+) \w+ in [\d.]+ s, ([\d.]+) ", finished.log, re.MULTILINE)
+        return int(count) / float(rate), json.loads("[" + finished.output.replace("}\n{", "},{") + "]")
 
     def bench(self, row: Row, work: Path, *flags: object) -> tuple[dict[str, Any], int]:
         model = (
@@ -49,7 +58,7 @@ class Tenon:
         return self.bench(row, work, "--prefill", 0, "--decode", 0)[0]
 
     def time(self, row: Row, work: Path) -> Timing:
-        sizes = ["--prefill", row.prefill, "--decode", row.decode, "--depth", row.depth]
+        sizes = ["--prefill", row.prefill, "--decode", row.decode, "--depth", row.depth, "--batch", row.batch]
         result, peak_bytes = self.bench(row, work, *sizes, "--repeats", row.repeats)
         return Timing(result[f"{row.phase}_runs"], peak_bytes)
 
@@ -76,7 +85,33 @@ class Peer:
                 return re.findall(r"\b(AVX\w*|NEON) = 1", line[0])
         sys.exit(f"error: {sibling} does not report its instructions")
 
+    def time_batch(self, row: Row, model: Path) -> Timing:
+        """llama-bench has one sequence. This program prints a line of its table for each run."""
+        sizes = ["-npp", 1, "-ntg", row.decode, "-npl", ",".join([str(row.batch)] * (row.repeats + 1))]
+        own = ["-rtr", "-thp"] if self.is_ik else ["-ngl", 0]
+        program = self.program.with_name("llama-batched-bench")
+        finished = run(
+            [
+                program,
+                "-m",
+                model,
+                "-c",
+                row.context * row.batch,
+                "-fa",
+                "on",
+                "-t",
+                self.threads,
+                *sizes,
+                *own,
+            ]
+        )
+        lines = re.findall(r"^\|(?: +[\d.]+ \|){10}$", finished.output + finished.log, re.MULTILINE)
+        return Timing([float(line.split("|")[8]) for line in lines[1:]], finished.peak_bytes)
+
     def time(self, row: Row, work: Path) -> Timing:
+        model = gguf_path(shape_folder(work, row.sizes), PEER_KINDS[row.precision])
+        if row.batch > 1:
+            return self.time_batch(row, model)
         sizes: list[object] = ["-p", row.prefill, "-n", row.decode]
         if self.is_ik:
             if row.depth:
@@ -86,7 +121,6 @@ class Peer:
             own = ["-d", row.depth, "-ngl", 0, "--no-warmup"]
         # The peers' own warm-up is often one token. A whole run, left out, is what Tenon gets.
         runs = ["-r", row.repeats + 1, "-t", row.threads or self.threads, "-fa", int(row.flash_attention)]
-        model = gguf_path(shape_folder(work, row.sizes), PEER_KINDS[row.precision])
         finished = run([self.program, "-m", model, *sizes, *own, *runs, "-o", "json"])
         (result,) = json.loads(finished.output)
         tokens = row.prefill + row.decode

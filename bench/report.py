@@ -20,7 +20,7 @@ def verdict(met: bool | None) -> str:
 
 
 def rate(value: float) -> str:
-    return f"{value:,.{0 if value >= 100 else 1}f}"
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
 def with_spread(rates: list[float]) -> str:

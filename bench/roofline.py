@@ -48,7 +48,9 @@ def limit(row: Row, stated: dict[str, Any], peaks: Peaks) -> float | None:
     table = shape.vocabulary * shape.width
 
     unread = 0 if shape.tied else table * EMBEDDING_BITS[row.precision] / 8
-    read_bytes: float = stated["weights_bytes"] - unread + stated["state_bytes"] * keys / row.context
+    read_bytes: float = (
+        stated["weights_bytes"] - unread + row.batch * stated["state_bytes"] * keys / row.context
+    )
     if read_bytes < CACHED_BYTES:
         return None
 
@@ -59,4 +61,5 @@ def limit(row: Row, stated: dict[str, Any], peaks: Peaks) -> float | None:
     attention = whole_layers * 2 * shape.width * keys
     product_peak = {"exact": peaks.f32, "bf16": peaks.bf16}.get(row.precision, peaks.int8)
     attention_peak = peaks.f32 if row.precision == "exact" else peaks.bf16
-    return tokens / max(read_bytes / peaks.read, 2 * products / product_peak + 2 * attention / attention_peak)
+    arithmetic = row.batch * 2 * (products / product_peak + attention / attention_peak)
+    return row.batch * tokens / max(read_bytes / peaks.read, arithmetic)

@@ -24,6 +24,7 @@ class Row:
     prefill: int = 0
     decode: int = 0
     depth: int = 0
+    batch: int = 1
     repeats: int = 3
     threads: int | None = None
     flash_attention: bool = True
@@ -43,7 +44,8 @@ class Row:
     @property
     def label(self) -> str:
         work = f"prefill {self.prefill}" if self.prefill else "decode"
-        return f"{self.model} {self.precision} {work}" + (f" after {self.depth}" if self.depth else "")
+        work += f" after {self.depth}" if self.depth else ""
+        return f"{self.model} {self.precision} {work}" + (f" batch {self.batch}" if self.batch > 1 else "")
 
     @property
     def context(self) -> int:
@@ -61,6 +63,7 @@ ROWS = [
     Row("4096", "int4", 2, prefill=8, repeats=9),
     _DECODE_4096,
     replace(_DECODE_4096, model="decoder4096", bar=0.95, twin=_DECODE_4096),
+    replace(_DECODE_4096, bar=2, batch=8),
     Row("4096", "int8", 1.1, decode=16),
     Row("135M", "int4", 2.5, prefill=512),
     Row("135M", "int8", 2, prefill=512),
