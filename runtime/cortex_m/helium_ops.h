@@ -313,14 +313,6 @@ HWY_API void ScatterIndexN(F32 x, Simd<float> /*tag*/, float* to, I32 index, std
   for (std::size_t lane = 0; lane < count; ++lane) to[index.raw[lane]] = x.raw[lane];
 }
 
-HWY_API std::size_t CompressStore(F32 x, Mask mask, Simd<float> /*tag*/, float* to) {
-  std::size_t count = 0;
-  for (int lane = 0; lane < 4; ++lane) {
-    if ((mask.raw >> (4 * lane) & 1) != 0) to[count++] = x.raw[lane];
-  }
-  return count;
-}
-
 /// `table[index]` in each lane.
 HWY_API U32 GatherBytes(const std::uint8_t* table, U32 index) {
   return {vldrbq_gather_offset_u32(table, index.raw)};
