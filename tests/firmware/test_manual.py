@@ -20,6 +20,7 @@ BLOCK = re.compile(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
     ],
 )
 def test_commands_print_what_the_page_shows(shell, commands, shown):
+    shell("ln -s $ROOT/{CMakeLists.txt,cmake,runtime} .")
     if "train.py" in commands:  # It writes beside itself.
         shell("rm examples && mkdir examples && cp -r $ROOT/examples/from-pytorch examples")
     output = shell(commands, exit_code=2 if shown.startswith("error:") else 0)
