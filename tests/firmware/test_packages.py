@@ -19,7 +19,7 @@ int main() {
 PROJECT = """cmake_minimum_required(VERSION 3.25)
 project(app C CXX)
 {tenon}
-tenon_add_model(toy SOURCE toy)
+tenon_add_model(toy SOURCE toy TARGET x86)
 add_executable(app main.cpp)
 target_link_libraries(app PRIVATE toy tenon::host tenon::decoding)
 """
