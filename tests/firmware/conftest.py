@@ -43,7 +43,8 @@ class Shell:
         return result.stdout
 
     def json(self, command):
-        return json.loads(self(f"{command} --json").splitlines()[-1])
+        self(f"{command} --json > result.json")
+        return json.loads((self.folder / "result.json").read_text())
 
     def write(self, name, text):
         (self.folder / name).parent.mkdir(exist_ok=True)

@@ -45,11 +45,9 @@ def test_a_moved_package_runs_a_checkpoint_and_serves_find_package(shell):
         mv tarball 'my tenon' && rm -r packages debian
         cp -r $ROOT/tests/oracles/fixtures/llama_f16_tied checkpoint""")
     shell.environment["TENON_CACHE"] = str(shell.folder / "cache")
-    run = "run checkpoint --ids 1,2,3 --max-tokens 8 --temperature 0 --json"
-    assert (
-        json.loads(shell(f"'my tenon/bin/tenon' {run}"))["ids"]
-        == json.loads(shell(f"TENON_CACHE=other tenon {run}"))["ids"]
-    )
+    run = "run checkpoint --ids 1,2,3 --max-tokens 8 --temperature 0"
+    expected = shell.json(f"TENON_CACHE=other tenon {run}")["ids"]
+    assert shell.json(f"'my tenon/bin/tenon' {run}")["ids"] == expected
     shell("'my tenon/bin/tenon' gen toy --standalone -o standalone && test -s standalone/hwy/LICENSE")
 
     shell.write("app/main.cpp", PROGRAM)
