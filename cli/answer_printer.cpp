@@ -105,7 +105,7 @@ void AnswerPrinter::finish(const host::Answer& answer, const nlohmann::json& mor
   if (answer.drafted > 0) details += fmt::format("; {} of {} guesses held", answer.accepted, answer.drafted);
   if (answer.seed) details += fmt::format("; seed {}", *answer.seed);
   if (answer.stop == TENON_STOP_LENGTH) details += "; --max-tokens allows more";
-  print_rate(std::ssize(answer.ids), "tokens", seconds, details);
+  print_rate(std::ssize(answer.ids), "token", seconds, details);
 }
 
 }  // namespace tenon::cli

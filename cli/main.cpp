@@ -76,7 +76,9 @@ CLI::Option* add_ranged(CLI::App* command, const char* name, std::optional<Value
   const auto is_nan = [](const std::string& word) {
     return std::isnan(std::strtod(word.c_str(), nullptr)) ? word + " is not a number" : "";
   };
-  return command->add_option(name, value, help)->check(CLI::Range(least, most).description(""))->check(is_nan);
+  return command->add_option(name, value, help)
+      ->check(CLI::Range(least, most).description(""))
+      ->check(is_nan);
 }
 
 void add_decoding(CLI::App* command, ChatFlags& own) {

@@ -21,8 +21,8 @@ void print_now(std::string_view text) {
 }
 
 void print_rate(std::int64_t count, std::string_view unit, double seconds, std::string_view more) {
-  fmt::print(stderr, "{0} {1} in {2:.2f} s, {3:.1f} {1}/s{4}\n", count, unit, seconds,
-             static_cast<double>(count) / seconds, more);
+  fmt::print(stderr, "{0} {1}{2} in {3:.2f} s, {4:.1f} {1}s/s{5}\n", count, unit, count == 1 ? "" : "s",
+             seconds, static_cast<double>(count) / seconds, more);
 }
 
 }  // namespace tenon::cli

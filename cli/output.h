@@ -20,7 +20,7 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// "12 lines in 0.10 s, 120.0 lines/s" and `more`, on stderr.
+/// "12 lines in 0.10 s, 120.0 lines/s" and `more`, on stderr. `unit` is singular.
 void print_rate(std::int64_t count, std::string_view unit, double seconds, std::string_view more = "");
 
 }  // namespace tenon::cli

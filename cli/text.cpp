@@ -31,7 +31,11 @@ const std::string& checked_text(const std::string& text, std::string_view flag) 
 }
 
 std::string read_prompt(const TextFlags& given) {
-  return given.file ? host::TextFile(*given.file).joined_lines() : checked_text(given.text, "--prompt");
+  if (!given.file) return checked_text(given.text, "--prompt");
+  host::TextFile file(*given.file);
+  std::string text = file.joined_lines();
+  if (text.empty()) throw Error("{} is empty\n  to start from nothing, pass --prompt \"\"", file.name());
+  return text;
 }
 
 std::string read_verbatim(const TextFlags& given) {

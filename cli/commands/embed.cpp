@@ -125,7 +125,7 @@ void embed(const ModelFlags& flags, const TextFlags& given) {
   if (cut > 0) {
     fmt::print(stderr, "note: {} of {} lines were cut to {} tokens\n", cut, done, embedders.max_tokens());
   }
-  print_rate(done, "lines", stopwatch.seconds());
+  print_rate(done, "line", stopwatch.seconds());
 }
 
 }  // namespace tenon::cli

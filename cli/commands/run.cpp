@@ -75,7 +75,7 @@ void run_batch(const ModelFlags& flags, const RunFlags& own, host::TextFile file
     if (result.stop == TENON_STOP_CONTEXT) fmt::print(stderr, "note: line {} filled the context\n", answers);
   };
   runner.pipeline().generate_all(next, done, own.batch, interrupted);
-  print_rate(tokens, "tokens", stopwatch.seconds(), fmt::format(", for {} lines", answers));
+  print_rate(tokens, "token", stopwatch.seconds(), fmt::format(", for {} lines", answers));
 }
 
 void run_audio(const ModelFlags& flags, const RunFlags& own, const fs::path& file) {

@@ -83,6 +83,8 @@ Transcript Transcriber::transcribe(const SampleSource& source, const Listener& l
   } else {
     static_cast<Answer&>(transcript) =
         generate(prompt(transcript.language, false), pipeline_.settings, listener);
+    transcript.reused_tokens =
+        0;  // The start token is left from detecting the language, not from the caller.
     transcript.seconds = static_cast<double>(samples.size()) / settings_.mel.sample_rate;
   }
   return transcript;

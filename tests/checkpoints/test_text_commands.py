@@ -42,7 +42,11 @@ def tenon(*arguments, typed=""):
     """The result on each line of the output."""
     command = [str(word) for word in [TENON, *arguments, "--json"]]
     output = subprocess.run(command, input=typed.encode(), stdout=subprocess.PIPE, check=True).stdout
-    return [json.loads(output)] if arguments[0] == "embed" else [json.loads(line) for line in output.splitlines()]
+    return (
+        [json.loads(output)]
+        if arguments[0] == "embed"
+        else [json.loads(line) for line in output.splitlines()]
+    )
 
 
 class Oracle:
@@ -62,7 +66,12 @@ class Oracle:
     ("hub_id", "kind", "prompt", "limit"),
     [
         (GPT2, AutoModelForCausalLM, "The carpenter’s café — naïve as it sounds —", 40),
-        ("google-t5/t5-small", AutoModelForSeq2SeqLM, "translate English to German: The bridge is open again.", 40),
+        (
+            "google-t5/t5-small",
+            AutoModelForSeq2SeqLM,
+            "translate English to German: The bridge is open again.",
+            40,
+        ),
         (FLAN_T5, AutoModelForSeq2SeqLM, "Translate to German: the cat drinks water", 40),
         # With its own four beams, length limits, forced tokens and ban on repeats.
         ("facebook/bart-large-cnn", AutoModelForSeq2SeqLM, ARTICLE, None),
@@ -79,10 +88,19 @@ def test_a_prompt_gives_the_text_of_transformers(hub_id, kind, prompt, limit):
 
 def test_flags_and_batches_mean_what_they_do_in_transformers():
     oracle = Oracle(FLAN_T5, AutoModelForSeq2SeqLM)
-    prompts = [f"summarize: {ARTICLE}", "Translate to French: good morning, my friend", "Write a story about a saw."]
+    prompts = [
+        f"summarize: {ARTICLE}",
+        "Translate to French: good morning, my friend",
+        "Write a story about a saw.",
+    ]
     ids = oracle.tokenizer(prompts).input_ids
     flags = ["--max-tokens", 24, "--min-tokens", 12, "--repetition-penalty", 1.3, "--no-repeat-ngram", 2]
-    settings = {"max_new_tokens": 24, "min_new_tokens": 12, "repetition_penalty": 1.3, "no_repeat_ngram_size": 2}
+    settings = {
+        "max_new_tokens": 24,
+        "min_new_tokens": 12,
+        "repetition_penalty": 1.3,
+        "no_repeat_ngram_size": 2,
+    }
     results = tenon("run", FLAN_T5, "--batch-file", "-", "--batch", 2, *flags, typed="\n".join(prompts))
     for result, source in zip(results, ids, strict=True):
         oracle.check(result, source, **settings)
@@ -128,7 +146,9 @@ def test_speech_gives_the_text_of_transformers_at_any_rate(hub_id, speech, tmp_p
 
     [result] = tenon("run", hub_id, "--audio", SPEECH)
     assert (result["text"], result["language"], result["stop"]) == (expected(), "en", "eos")
-    [french] = tenon("run", hub_id, "--audio", SPEECH, "--language", "fr", "--task", "translate", "--max-tokens", 30)
+    [french] = tenon(
+        "run", hub_id, "--audio", SPEECH, "--language", "fr", "--task", "translate", "--max-tokens", 30
+    )
     assert french["text"] == expected(language="fr", task="translate", max_new_tokens=30)
 
     faster = resample_poly(speech, 441, 160)
@@ -141,7 +161,9 @@ def test_speech_gives_the_text_of_transformers_at_any_rate(hub_id, speech, tmp_p
 def test_long_speech_loses_and_repeats_no_word(hub_id, speech, tmp_path):
     once = words_of(tenon("run", hub_id, "--audio", SPEECH)[0]["text"])
     assert len(once) == 22
-    soundfile.write(tmp_path / "long.wav", np.tile(speech, 6), 16_000)  # Both 30 s and 60 s fall within a sentence.
+    soundfile.write(
+        tmp_path / "long.wav", np.tile(speech, 6), 16_000
+    )  # Both 30 s and 60 s fall within a sentence.
     [result] = tenon("run", hub_id, "--audio", tmp_path / "long.wav")
     assert words_of(result["text"]) == 6 * once
     assert (result["stop"], result["seconds"]) == ("eos", pytest.approx(66))
@@ -155,5 +177,7 @@ def test_embeddings_are_the_normalised_mean_of_at_most_256_tokens():
         rows = oracle.model(**inputs).last_hidden_state
     expected = torch.nn.functional.normalize((rows * inputs.attention_mask[..., None]).sum(1))
     [result] = tenon("embed", MINILM, "--prompt-file", "-", "--threads", 2, typed="\n".join(lines))
-    assert (torch.tensor(result["embeddings"]) - expected).abs().max() <= EXACT_TOLERANCE * expected.abs().max()
+    assert (
+        torch.tensor(result["embeddings"]) - expected
+    ).abs().max() <= EXACT_TOLERANCE * expected.abs().max()
     assert result["cut"] == 1

@@ -23,15 +23,36 @@ DECODER_SETTINGS = [
     {"max_length": 12},
     {"max_new_tokens": 9, "repetition_penalty": 1.7, "suppress_tokens": [30, 31], "forced_eos_token_id": 4},
     {"max_new_tokens": 9, "no_repeat_ngram_size": 1, "begin_suppress_tokens": list(range(20))},
-    {"max_new_tokens": 9, "bad_words_ids": [[20, second] for second in range(30)] + [[token] * 2 for token in range(37)]},
+    {
+        "max_new_tokens": 9,
+        "bad_words_ids": [[20, second] for second in range(30)] + [[token] * 2 for token in range(37)],
+    },
     {"max_new_tokens": 9, "do_sample": True, "top_k": 1, "temperature": 5.0},
 ]
 SEQ2SEQ_SETTINGS = [
     {"max_length": 9, "min_length": 6, "forced_bos_token_id": 9, "forced_eos_token_id": 2},
-    {"max_length": 9, "num_beams": 3, "length_penalty": 2.0, "no_repeat_ngram_size": 2, "early_stopping": True},
-    {"max_length": 9, "num_beams": 3, "repetition_penalty": 3.0, "renormalize_logits": True, "early_stopping": "never"},
+    {
+        "max_length": 9,
+        "num_beams": 3,
+        "length_penalty": 2.0,
+        "no_repeat_ngram_size": 2,
+        "early_stopping": True,
+    },
+    {
+        "max_length": 9,
+        "num_beams": 3,
+        "repetition_penalty": 3.0,
+        "renormalize_logits": True,
+        "early_stopping": "never",
+    },
 ]
-SPEECH_INPUT = {"feature_size": 7, "sampling_rate": 15_200, "hop_length": 400, "n_fft": 800, "chunk_length": 1}
+SPEECH_INPUT = {
+    "feature_size": 7,
+    "sampling_rate": 15_200,
+    "hop_length": 400,
+    "n_fft": 800,
+    "chunk_length": 1,
+}
 SPEECH_SETTINGS = {
     "eos_token_id": 12,
     "pad_token_id": 12,
@@ -66,9 +87,13 @@ def generation_cases(name, kind, all_settings):
 
 
 def speech_cases():
-    model = WhisperForConditionalGeneration.from_pretrained(CHECKPOINTS / "whisper_own_head", dtype=torch.float32)
+    model = WhisperForConditionalGeneration.from_pretrained(
+        CHECKPOINTS / "whisper_own_head", dtype=torch.float32
+    )
     extractor = WhisperFeatureExtractor(**SPEECH_INPUT)
-    features = extractor(chirp(12_000), sampling_rate=extractor.sampling_rate, return_tensors="pt").input_features
+    features = extractor(
+        chirp(12_000), sampling_rate=extractor.sampling_rate, return_tensors="pt"
+    ).input_features
     for choice in [{}, {"language": "en"}, {"language": "de", "task": "translate"}]:
         model.generation_config = GenerationConfig(**SPEECH_SETTINGS)
         yield {"flags": choice, "ids": model.generate(features, **choice)[0].tolist()}
@@ -99,7 +124,9 @@ def main():
     (FIXTURES / "cases.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
     extractor = WhisperFeatureExtractor(chunk_length=1)
-    features = extractor([chirp(9000), chirp(16_000)], sampling_rate=16_000, return_tensors="pt").input_features
+    features = extractor(
+        [chirp(9000), chirp(16_000)], sampling_rate=16_000, return_tensors="pt"
+    ).input_features
     bert = AutoModel.from_pretrained(CHECKPOINTS / "bert_pretraining", dtype=torch.float32)
     tensors = {
         "short_chirp": features[0].T,

@@ -46,6 +46,7 @@ TEST_CASE("run takes a prompt file as the text in it, and tokenize counts its li
   const Outcome outcome = require_tenon({"tokenize", speller(), "--prompt-file", folder / "prompt"});
   CHECK(outcome.out == "20 19 10 0 5 25 28 20 0 5\n");
   CHECK_THAT(outcome.err, ContainsSubstring("carriage returns"));
+  check_refused(run + Words{"--prompt-file", "/dev/null"}, "/dev/null is empty");
   check_refused(run + Words{"--prompt", "ab\xe6\xad"}, "--prompt is not valid UTF-8 at byte offset 2");
 }
 
