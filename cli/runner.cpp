@@ -77,17 +77,17 @@ void apply(const DecodingFlags& flags, int vocabulary, host::GenerationSettings&
   const auto take = [](const auto& given, auto& setting) {
     if (given) setting = *given;
   };
-  take(flags.max_tokens, settings.max_new_tokens);
-  take(flags.min_tokens, settings.min_new_tokens);
+  if (flags.max_tokens) settings.max_new_tokens = flags.max_tokens;
+  if (flags.min_tokens) settings.min_new_tokens = flags.min_tokens;
   take(flags.temperature, settings.temperature);
   take(flags.top_k, settings.top_k);
   take(flags.top_p, settings.top_p);
   take(flags.min_p, settings.min_p);
-  take(flags.seed, settings.seed);
   take(flags.repetition_penalty, settings.repetition_penalty);
   take(flags.no_repeat_ngram, settings.no_repeat_ngram_size);
   take(flags.length_penalty, settings.length_penalty);
-  take(flags.draft_tokens, settings.draft_tokens);
+  settings.seed = flags.seed;
+  settings.draft_tokens = flags.draft_tokens;
   settings.log_probabilities = flags.logprobs;
   settings.prompt_lookup = flags.lookup;
   settings.forced_start = ids_of(flags.force, "--force", vocabulary);
@@ -124,6 +124,7 @@ Runner::Runner(const ModelFlags& flags, const ChatFlags& own, Input input)
                              .target = flags.target,
                              .threads = flags.threads};
     draft_.emplace(load_model(smaller), smaller);
+    draft_->instance().threads = session_.instance().threads;  // Two pools would spin against each other.
     pipeline_.draft = text_model(*draft_, input);
   }
   if (!state_file_) return;

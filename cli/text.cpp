@@ -24,7 +24,7 @@ fs::path text_folder(const Model& model, const ModelFlags& flags, std::string_vi
       use, flags.model);
 }
 
-const std::string& checked_text(const std::string& text, std::string_view flag) {
+std::string checked_text(std::string text, std::string_view flag) {
   const std::size_t valid = host::text::valid_prefix(text);
   if (valid < text.size()) throw Error("{} is not valid UTF-8 at byte offset {}", flag, valid);
   return text;

@@ -16,7 +16,7 @@ std::optional<fs::path> find_text_folder(const Model& model, const ModelFlags& f
 fs::path text_folder(const Model& model, const ModelFlags& flags, std::string_view use);
 
 /// Throws, with the offset, unless the value of `flag` is UTF-8.
-const std::string& checked_text(const std::string& text, std::string_view flag);
+std::string checked_text(std::string text, std::string_view flag);
 
 /// The same text however a file's lines end.
 std::string read_prompt(const TextFlags& given);

@@ -89,7 +89,9 @@ class Embedders {
 
 std::vector<std::string> read_lines(host::TextFile& file, std::size_t most) {
   std::vector<std::string> lines;
-  for (std::optional<std::string> line; lines.size() < most && !interrupted() && (line = file.line());) {
+  while (lines.size() < most && !interrupted()) {
+    std::optional<std::string> line = file.line();
+    if (!line) break;
     lines.push_back(*std::move(line));
   }
   return lines;

@@ -9,7 +9,7 @@ namespace {
 
 /// Nothing is compiled and no weights are fetched, so a family that Tenon lacks will do.
 fs::path tokenizer_folder(const ModelFlags& flags) {
-  const fs::path path = flags.model;
+  fs::path path = flags.model;
   if (fs::is_directory(path)) return path;
   if (!fs::exists(path) && path.extension() != ".cpp" && is_hub_id(flags.model)) {
     return hub_snapshot(flags.model, false);

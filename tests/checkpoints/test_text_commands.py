@@ -1,4 +1,4 @@
-"""`run`, `chat`, `embed` and `tokenize` on published checkpoints, against transformers. $TENON names the command."""
+"""Text, chat, speech and embeddings on published checkpoints, against transformers. $TENON is the command."""
 
 import json
 import os
@@ -30,11 +30,11 @@ FLAN_T5 = "google/flan-t5-small"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WHISPERS = ["openai/whisper-tiny", "openai/whisper-base"]
 ARTICLE = (
-    "The town's oldest timber bridge reopened on Monday after two years of repairs. Carpenters replaced forty of "
-    "its oak beams and cut every joint by hand, because the council would not allow steel plates. The work cost "
-    "1.2 million pounds, a third more than planned, after rot was found under the eastern pier. Shop owners on "
-    "both banks said that trade had halved while the bridge was shut. It will stay closed to lorries, and "
-    "engineers will inspect it every spring."
+    "The town's oldest timber bridge reopened on Monday after two years of repairs. Carpenters replaced "
+    "forty of its oak beams and cut every joint by hand, because the council would not allow steel plates. "
+    "The work cost 1.2 million pounds, a third more than planned, after rot was found under the eastern "
+    "pier. Shop owners on both banks said that trade had halved while the bridge was shut. It will stay "
+    "closed to lorries, and engineers will inspect it every spring."
 )
 
 
@@ -65,7 +65,7 @@ class Oracle:
 @pytest.mark.parametrize(
     ("hub_id", "kind", "prompt", "limit"),
     [
-        (GPT2, AutoModelForCausalLM, "The carpenter’s café — naïve as it sounds —", 40),
+        (GPT2, AutoModelForCausalLM, "The carpenter's café — naïve as it sounds —", 40),
         (
             "google-t5/t5-small",
             AutoModelForSeq2SeqLM,
@@ -161,9 +161,8 @@ def test_speech_gives_the_text_of_transformers_at_any_rate(hub_id, speech, tmp_p
 def test_long_speech_loses_and_repeats_no_word(hub_id, speech, tmp_path):
     once = words_of(tenon("run", hub_id, "--audio", SPEECH)[0]["text"])
     assert len(once) == 22
-    soundfile.write(
-        tmp_path / "long.wav", np.tile(speech, 6), 16_000
-    )  # Both 30 s and 60 s fall within a sentence.
+    # Both 30 s and 60 s fall within a sentence.
+    soundfile.write(tmp_path / "long.wav", np.tile(speech, 6), 16_000)
     [result] = tenon("run", hub_id, "--audio", tmp_path / "long.wav")
     assert words_of(result["text"]) == 6 * once
     assert (result["stop"], result["seconds"]) == ("eos", pytest.approx(66))
@@ -181,3 +180,12 @@ def test_embeddings_are_the_normalised_mean_of_at_most_256_tokens():
         torch.tensor(result["embeddings"]) - expected
     ).abs().max() <= EXACT_TOLERANCE * expected.abs().max()
     assert result["cut"] == 1
+
+
+def test_a_timestamp_that_is_a_word_late_loses_no_word(speech, tmp_path):
+    noise = [np.random.default_rng(0).normal(0, 1e-3, count) for count in (64_000, 32_000, 41_600)]
+    with soundfile.SoundFile(tmp_path / "late.ogg", "w", 16_000, 1) as file:
+        for part in [noise[0], speech, noise[1], speech, noise[2]]:
+            file.write(part)
+    words = words_of(tenon("run", WHISPERS[0], "--audio", tmp_path / "late.ogg")[0]["text"])
+    assert words == 2 * words_of(tenon("run", WHISPERS[0], "--audio", SPEECH)[0]["text"])

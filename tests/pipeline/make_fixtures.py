@@ -1,4 +1,4 @@
-"""Writes fixtures/: what transformers gives for the tiny checkpoints of tests/oracles under several settings."""
+"""Writes fixtures/: what transformers gives for the tiny checkpoints of tests/oracles."""
 
 import json
 from pathlib import Path

@@ -14,7 +14,9 @@ namespace {
 // generates.
 constexpr const char* kInterrupt = R"(
   "$@" <"$DIR/typed" &
-  while [ -e /proc/$! ] && ! grep -q '^SigCgt:.*[2367abef]$' /proc/$!/status; do sleep 0.01; done
+  while [ -e /proc/$! ] && ! grep -Eqz '^Name:.tenon.*SigCgt:.{16}[2367abef]' /proc/$!/status; do
+    sleep 0.01
+  done
   kill -INT $!
   wait $!)";
 constexpr int kEndedBySigint = 130;
