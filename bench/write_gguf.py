@@ -19,13 +19,17 @@ Tensors = Iterator[tuple[str, NDArray[Any]]]
 
 
 def random_tensors(shape: Shape) -> Tensors:
+    """Matrices of one size are one array, so that 7B parameters fit in memory."""
     generator = np.random.default_rng(1)
+    made: dict[tuple[int, ...], NDArray[Any]] = {}
     for name, extents in shape.tensors().items():
         if len(extents) == 1:
-            yield name, np.ones(extents, np.float32)
-        else:
-            values = (generator.random(extents, np.float32) - 0.5) * extents[1] ** -0.5
-            yield name, values.astype(np.float16)
+            made[extents] = np.ones(extents, np.float32)
+        elif extents not in made:
+            made[extents] = ((generator.random(extents, np.float32) - 0.5) * extents[1] ** -0.5).astype(
+                np.float16
+            )
+        yield name, made[extents]
 
 
 def stored_tensors(folder: Path) -> Tensors:
