@@ -71,27 +71,11 @@ def list_features(text: str, audio: Path, scratch: Path) -> dict[str, tuple[int,
         "`run`, context": (8000, lambda n: ["run", *SMOL, *ids(3), *exactly(20), "--context", n]),
         "`run`, words of prompt": (400, lambda n: ["run", *SMOL, "--prompt-file", prose(n), *exactly(1)]),
         "Restoring and saving that state": (400, state),
-        "`--slide`, new tokens": (
-            100_000,
-            lambda n: ["run", *tiny(), *ids(3), *exactly(n), "--context", 64, "--slide"],
-        ),
         "`--batch-file`, lines": (30, lambda n: ["run", *SMOL, "--batch-file", prose(12 * n), *exactly(8)]),
         "`--audio`, copies of the recording": (
             5,
             lambda n: ["run", "openai/whisper-tiny", "--precision", "int8", "--audio", speech(n)],
         ),
-        "`embed`, lines": (
-            1000,
-            lambda n: [
-                "embed",
-                "sentence-transformers/all-MiniLM-L6-v2",
-                "--precision",
-                "int8",
-                "--prompt-file",
-                prose(12 * n),
-            ],
-        ),
-        "`tokenize`, words": (200_000, lambda n: ["tokenize", SMOL[0], "--prompt-file", prose(n)]),
     }
 
     def block(source: Path) -> Command:
@@ -112,7 +96,26 @@ def list_features(text: str, audio: Path, scratch: Path) -> dict[str, tuple[int,
             1,
         ]
 
-    return features | {f"`{source.stem}`": (200, block(source)) for source in sorted(BLOCKS.glob("*.cpp"))}
+    features |= {f"`{source.stem}`": (200, block(source)) for source in sorted(BLOCKS.glob("*.cpp"))}
+    # Last, since holding their outputs raises this script's memory, below which no peak reads.
+    return features | {
+        "`--slide`, new tokens": (
+            100_000,
+            lambda n: ["run", *tiny(), *ids(3), *exactly(n), "--context", 64, "--slide"],
+        ),
+        "`embed`, lines": (
+            1000,
+            lambda n: [
+                "embed",
+                "sentence-transformers/all-MiniLM-L6-v2",
+                "--precision",
+                "int8",
+                "--prompt-file",
+                prose(12 * n),
+            ],
+        ),
+        "`tokenize`, words": (200_000, lambda n: ["tokenize", SMOL[0], "--prompt-file", prose(n)]),
+    }
 
 
 def main() -> None:
