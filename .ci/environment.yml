@@ -1,4 +1,4 @@
-# What CI needs to compare real checkpoints with transformers, and to lint Python.
+# What CI needs for the tests that compare with PyTorch and transformers, and to lint Python.
 name: tenon-ci
 channels:
   - conda-forge

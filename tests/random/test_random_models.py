@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from declarations import Declaration
 
-TENON = Path(__file__).resolve().parents[2] / os.environ.get("TENON_BUILD", "build") / "bin" / "tenon"
+TENON = os.environ.get("TENON", Path(__file__).resolve().parents[2] / "build/bin/tenon")
 SEEDS = range(*map(int, os.environ.get("TENON_SEEDS", "0:24").split(":")))
 STATEMENTS = 10
 
