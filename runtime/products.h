@@ -150,17 +150,18 @@ struct Product<Format::kInt4> : Product<Format::kInt16> {
 };
 
 /// Without a four-way product, pairs of bytes are multiplied into 16 bits, which whole unsigned weights would
-/// saturate. Magnitudes of at most 127 do not, so the weights become signed and take the input's signs.
+/// saturate. Magnitudes of at most 127 do not, so the input takes the weights' signs. All rows share the
+/// magnitudes.
 template <>
 struct Product<Format::kInt8> : Product<Format::kInt16> {
   static constexpr bool kNeedsOffset = false;
   static TENON_INLINE Words weights(Words word, int /*step*/) { return hn::Xor(*word, *Words(0x80808080U)); }
   static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
-    const auto values = hn::BitCast(Tag<std::int8_t>(), *input);
-    const auto signed_weights =
-        hn::IfNegativeThenNegOrUndefIfZero(values, hn::BitCast(Tag<std::int8_t>(), *w));
+    const auto weights = hn::BitCast(Tag<std::int8_t>(), *w);
+    const auto signed_input =
+        hn::IfNegativeThenNegOrUndefIfZero(weights, hn::BitCast(Tag<std::int8_t>(), *input));
     const auto pairs = hn::SatWidenMulPairwiseAdd(
-        Tag<std::int16_t>(), hn::BitCast(Tag<std::uint8_t>(), hn::Abs(values)), signed_weights);
+        Tag<std::int16_t>(), hn::BitCast(Tag<std::uint8_t>(), hn::Abs(weights)), signed_input);
     return sums + hn::WidenMulPairwiseAdd(Tag<std::int32_t>(), pairs, hn::Set(Tag<std::int16_t>(), 1));
   }
 };

@@ -271,8 +271,9 @@ constexpr int tile_vectors(Format format, int rows, int panels) {
     const bool integers = format == Format::kInt16 || format == Format::kByteKeys;
     return kLanes > 1 ? (integers ? 1 : 2) : (integers ? 2 : 8);
   }
+  const bool splits_signs = format == Format::kInt8 && kMultipliesCodes;  // The same targets do both.
   // Beside its sums a vector needs its weights, and the line and the grid that they were decoded from.
-  const int per_vector = rows + (format == Format::kInt4 ? 4 : 1);
+  const int per_vector = rows + (format == Format::kInt4 ? 4 : splits_signs ? 2 : 1);
   const bool whole_panels = kPanelVectors == 1;
   for (int vectors = 4; vectors > 1; --vectors) {
     if (panels * kPanelVectors % vectors == 0 && (whole_panels || vectors != 3) &&
