@@ -97,7 +97,8 @@ def measure(
             # Alternating the order cancels a steady drift in the machine's speed.
             for name, engine in reversed(engines) if turn % 2 else engines:
                 result.add(name, engine.time(result.row, options.work))
-        trials.append(Peaks.measure(limits, tenon.threads))
+            # The machine's speed changes from minute to minute, and a limit must be its best.
+            trials.append(Peaks.measure(limits, tenon.threads))
 
     peaks = Peaks.best(trials)
     for result in results.values():

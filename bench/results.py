@@ -41,7 +41,8 @@ class Result:
     @property
     def met(self) -> bool | None:
         """None if there is nothing to judge by."""
-        if not self.twin and (self.share or 0) >= ENOUGH_OF_LIMIT:
+        # A rate above its limit shows only that the limit is wrong.
+        if not self.twin and ENOUGH_OF_LIMIT <= (self.share or 0) <= 1:
             return True
         return None if self.ratio is None else self.ratio >= self.row.bar
 

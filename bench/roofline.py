@@ -51,7 +51,7 @@ def limit(row: Row, stated: dict[str, Any], peaks: Peaks) -> float | None:
     read_bytes: float = (
         stated["weights_bytes"] - unread + row.batch * stated["state_bytes"] * keys / row.context
     )
-    if read_bytes < CACHED_BYTES:
+    if read_bytes < CACHED_BYTES or not row.has_limit:
         return None
 
     # Only the last token has logits, so the others need no more than keys and values from the last layer.

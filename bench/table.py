@@ -29,6 +29,7 @@ class Row:
     threads: int | None = None
     flash_attention: bool = True
     """Whichever is faster for the peers."""
+    has_limit: bool = True
     twin: "Row | None" = None
     """If set, `model` is a declaration of the twin's shape, and is compared with Tenon on the twin."""
     shape: Shape | None = None
@@ -89,4 +90,6 @@ def with_prompt(row: Row, tokens: int) -> Row:
 
 def for_avx2(row: Row) -> Row:
     """Against peers that are built for AVX2 alone, too."""
-    return row if row.twin else replace(row, bar=1.3 if row.prefill else 1)
+    # There int4 has a product of its own, which outruns the measured peak of int8.
+    has_limit = row.precision != "int4" or (row.decode > 0 and row.batch == 1)
+    return row if row.twin else replace(row, bar=1.3 if row.prefill else 1, has_limit=has_limit)
