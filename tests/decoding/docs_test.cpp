@@ -117,7 +117,8 @@ TEST_CASE("a C program in static memory samples the same tokens, and links no be
   }
 }
 
-TEST_CASE("the library needs only mem* from outside, has no variables, and may be linked twice") {
+TEST_CASE("the library needs only mem* from outside, has no variables, and may be linked twice",
+          "[symbols]") {
   const std::string symbols = run_program({TENON_NM, "--format=posix", TENON_DECODING_LIBRARY}).out;
   REQUIRE(symbols.find("tenon_search W") != std::string::npos);
   std::istringstream lines(symbols);

@@ -20,3 +20,9 @@ target_compile_options(headers_as_c PRIVATE -std=c99 -pedantic-errors)
 
 tenon_add_tests(runtime_tests banded_exact banded_int4 banded_bytes translator bounded committed)
 target_compile_definitions(runtime_tests PRIVATE TENON_NM="${CMAKE_NM}" TENON_MODEL_LIBRARY="$<TARGET_FILE:banded_int4>")
+if(TENON_SANITIZE)
+  # A sanitizer brings its own malloc and symbols.
+  set_source_files_properties(freestanding_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  # This one never runs.
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/generated/decoder4096.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()
