@@ -315,7 +315,7 @@ tenon_status toy_reset(const tenon_instance* instance) {
 }
 
 tenon_status toy_rewind(const tenon_instance* instance, int64_t position) {
-  return rt::Call(instance, rt::kNeeds).rewind(position);
+  return rt::transfer(instance).rewind_and_clear(position);
 }
 
 tenon_status toy_fork(const tenon_instance* instance, const void* from, int64_t common) {

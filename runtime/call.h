@@ -126,7 +126,9 @@ class Call {
   [[nodiscard]] tenon_status status() const { return status_; }
 
  protected:
-  [[nodiscard]] const tenon_instance& instance() const { return *instance_; }
+  [[nodiscard]] const ImageHeader& image() const {
+    return *static_cast<const ImageHeader*>(instance_->weights);
+  }
   [[nodiscard]] StateHeader* state() const {
     return instance_ == nullptr ? nullptr : static_cast<StateHeader*>(instance_->state);
   }
@@ -189,7 +191,9 @@ class Call {
     return unwanted;
   }
 
-  [[nodiscard]] std::uint64_t identity() const { return needs_.layout + needs_.state_bytes; }
+  [[nodiscard]] std::uint64_t identity() const {
+    return image().layout + image().checksum + needs_.state_bytes;
+  }
   static int thread_count(const tenon_threads& threads) {
     return kMicrocontroller || threads.parallel_for == nullptr ? 1 : larger<int>(threads.count, 1);
   }

@@ -44,6 +44,13 @@ class Transfer : public Call {
   Transfer(const tenon_instance* instance, const tenon_needs& needs, const StateMap& map)
       : Call(instance, needs), map_(map) {}
 
+  /// `rewind` for straight-line code.
+  tenon_status rewind_and_clear(std::int64_t to) {
+    const Positions undone{to, position()};
+    if (rewind(to) == TENON_OK) clear_rows(undone);
+    return status();
+  }
+
   /// Becomes a copy of `from`, whose first `common` tokens this state has already.
   tenon_status fork(const void* from, std::int64_t common) {
     const auto* source = static_cast<const StateHeader*>(from);
@@ -60,6 +67,7 @@ class Transfer : public Call {
     const bool keeps = common > 0 && common >= state()->earliest && source->trunk == state()->trunk &&
                        source->shared == state()->shared;
     if (keeps) progress.earliest = larger(progress.earliest, state()->earliest);
+    clear_rows(keeps ? Positions{common, state()->position} : kAllTokens);
     copy_own_tokens(*source, *source, keeps ? common : 0);
     become(progress, rejoins ? nullptr : source->trunk, rejoins ? 0 : source->shared);
     return TENON_OK;
@@ -75,6 +83,7 @@ class Transfer : public Call {
     Progress progress = *trunk;
     progress.earliest = progress.position;
     become(progress, trunk, progress.position);
+    clear_rows(kAllTokens);
     copy_own_tokens(*trunk, *state(), 0);
     return TENON_OK;
   }
@@ -121,8 +130,8 @@ class Transfer : public Call {
     if (!ok()) return status();
 
     from += sizeof(SavedHeader);
+    clear_rows(kAllTokens);
     for (const Region& region : map_) {
-      clear_rows(region);
       for_strands(region, saved_tokens(region, header.progress), [&](const Strand& strand, std::int64_t) {
         strand.copy(bytes_at(state()) + strand.offset, strand.stride, from, strand.bytes);
         from += strand.packed_bytes();
@@ -134,6 +143,8 @@ class Transfer : public Call {
   }
 
  private:
+  static constexpr Positions kAllTokens{0, INT64_MAX};
+
   static Positions saved_tokens(const Region& region, const Progress& progress) {
     return in_whole_words(region, live_tokens(region, progress));
   }
@@ -145,8 +156,7 @@ class Transfer : public Call {
   }
 
   [[nodiscard]] SavedHeader own_header() const {
-    const auto* image = static_cast<const ImageHeader*>(instance().weights);
-    return {.layout = image->layout, .weights = image->checksum, .contents = map_.contents};
+    return {.layout = image().layout, .weights = image().checksum, .contents = map_.contents};
   }
 
   [[nodiscard]] std::uint64_t bytes_of(const Progress& progress) const {
@@ -185,7 +195,6 @@ class Transfer : public Call {
     const auto* from = reinterpret_cast<const std::uint8_t*>(&source);
     for (const Region& region : map_) {
       if (common > 0 && region.encoded) continue;
-      if (common == 0) clear_rows(region);
       const Positions live = live_tokens(region, result);
       const std::int64_t first = larger(larger(live.begin, common), first_own_token(region, result));
       for_strands(region, in_whole_words(region, {first, live.end}), [&](const Strand& strand, std::int64_t) {
@@ -194,11 +203,14 @@ class Transfer : public Call {
     }
   }
 
-  /// Straight-line attention reads every slot of a ring of rows, so the empty ones must be finite.
-  void clear_rows(const Region& region) const {
-    for (int pass = 0; pass < region.passes && !region.encoded; ++pass) {
-      __builtin_memset(bytes_at(state()) + region.offset + (pass * region.stride), 0,
-                       static_cast<std::size_t>(region.row_bytes) * region.row_slots);
+  /// Straight-line attention reads every slot of a ring of rows, so those without a token must be finite.
+  void clear_rows(Positions tokens) const {
+    for (const Region& region : map_) {
+      if (region.encoded || region.row_slots == 0) continue;
+      const Positions once_round{tokens.begin, smaller(tokens.end, tokens.begin + region.row_slots)};
+      for_strands(region, once_round, [&](const Strand& strand, std::int64_t) {
+        __builtin_memset(bytes_at(state()) + strand.offset, 0, strand.bytes);
+      });
     }
   }
 

@@ -162,7 +162,8 @@ void add_state(const Api& api, std::vector<Function>& all) {
   add("Goes back to position 0.", "tenon_status", "reset", {}, kCall,
       api.interface.prepares ? "encode(rt::encode)" : "rewind(0)");
   add("Goes back to an earlier position, unless a ring has overwritten what comes before it.", "tenon_status",
-      "rewind", {{"int64_t", "position"}}, kCall, "rewind(position)");
+      "rewind", {{"int64_t", "position"}}, api.plan.straight_line ? kTransfer : kCall,
+      api.plan.straight_line ? "rewind_and_clear(position)" : "rewind(position)");
   add("Becomes a copy of the state `from`. `common` is 0, or counts first tokens that both were fed.",
       "tenon_status", "fork", {{"const void*", "from"}, {"int64_t", "common"}}, kTransfer,
       "fork(from, common)");

@@ -107,6 +107,7 @@ class Search {
     const std::int32_t count = smaller(pending, engine_.budget);
     TENON_RETURN_IF_FAILED(feed(engine_, instance_of(engine_, sequence_).state,
                                 sequence_.tokens + sequence_.fed, count, count == pending ? 1 : 0));
+    stamp(engine_, sequence_);
     sequence_.fed += count;
     search_.found = results_.count = 0;
     return TENON_OK;

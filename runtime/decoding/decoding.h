@@ -94,11 +94,13 @@ typedef struct tenon_sequence {
   int32_t max_length; /* The prompt's length and `max_tokens`. */
   int32_t fed;        /* First tokens that the state holds, */
   int64_t dropped;    /* after so many that `tenon_resume` has let go. */
+  uint64_t stamp;     /* Tells whether another call has changed the state since. 0 takes `fed` on trust. */
 } tenon_sequence;
 
 /* Copies in a prompt, to be followed by up to `max_tokens` tokens. The capacity must hold what the context
  * allows of both. The state keeps what was encoded, and what the prompt shares with the first `fed` tokens if
- * it can rewind to there. For a restored or forked state, first set `tokens` and `fed` to what it holds. */
+ * it can rewind to there. For a restored or forked state, take a new sequence and set `tokens` and `fed` to
+ * what it holds. */
 tenon_status tenon_start(const tenon_engine* engine, tenon_sequence* sequence, const int32_t* prompt,
                          int32_t count, int32_t max_tokens);
 

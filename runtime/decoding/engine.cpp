@@ -1,5 +1,6 @@
 // Starts sequences and steps them together. A single sequence is a batch of one.
 #include "runtime/decoding/internal.h"
+#include "runtime/state_layout.h"
 
 namespace tenon::decoding {
 namespace {
@@ -16,6 +17,12 @@ tenon_status check_request(const tenon_decoder& decoder, const tenon_sequence& s
     longest = smaller<std::int64_t>(longest, decoder.context + 1 - dropped);  // The last token is never fed.
   }
   return longest <= sequence.capacity ? check_sampling(decoder, sequence.sampling) : TENON_SHORT_MEMORY;
+}
+
+/// Positions alone would not tell two texts of one length apart, nor revisions alone two states.
+std::uint64_t stamp_of(const void* state) {
+  const std::uint64_t address = reinterpret_cast<std::uintptr_t>(state);
+  return static_cast<const layout::StateHeader*>(state)->revision ^ (address << 24);
 }
 
 void note_overwritten(tenon_sequence& sequence, std::int32_t index) {
@@ -132,7 +139,14 @@ TENON_LINK_ONCE tenon_instance instance_of(const tenon_engine& engine, const ten
 
 TENON_LINK_ONCE tenon_status check_position(const tenon_engine& engine, const tenon_sequence& sequence) {
   const tenon_instance instance = instance_of(engine, sequence);
-  return engine.decoder.position(&instance) == sequence.dropped + sequence.fed ? TENON_OK : TENON_MOVED_STATE;
+  const std::int64_t position = engine.decoder.position(&instance);
+  if (position != sequence.dropped + sequence.fed) return TENON_MOVED_STATE;
+  const bool known = position <= 0 || sequence.stamp == 0 || sequence.stamp == stamp_of(instance.state);
+  return known ? TENON_OK : TENON_MOVED_STATE;
+}
+
+TENON_LINK_ONCE void stamp(const tenon_engine& engine, tenon_sequence& sequence) {
+  sequence.stamp = stamp_of(instance_of(engine, sequence).state);
 }
 
 TENON_LINK_ONCE tenon_status feed(const tenon_engine& engine, void* state, const std::int32_t* ids,
@@ -168,6 +182,7 @@ extern "C" TENON_LINK_ONCE tenon_status tenon_start(const tenon_engine* engine, 
     shared = common_length(prompt, sequence->tokens, smaller<std::int32_t>(sequence->fed, count - 1));
   }
   TENON_RETURN_IF_FAILED(rewind_or_reset(engine->decoder, instance_of(*engine, *sequence), shared));
+  stamp(*engine, *sequence);
   sequence->fed = shared;
   sequence->dropped = 0;
   note_overwritten(*sequence, shared);
@@ -221,6 +236,7 @@ extern "C" TENON_LINK_ONCE tenon_status tenon_advance(const tenon_engine* engine
   for (tenon_sequence& sequence : each(sequences, count)) {
     if (sequence.phase != TENON_RUNNING) continue;
     TENON_RETURN_IF_FAILED(take_logits(*engine, sequence, *next, logits));
+    stamp(*engine, sequence);
     logits += static_cast<std::size_t>(next++->wanted) * engine->decoder.vocabulary;
   }
   return TENON_OK;

@@ -82,6 +82,8 @@ tenon_status check_ids(const tenon_decoder& decoder, tenon_ids ids);
 tenon_instance instance_of(const tenon_engine& engine, const tenon_sequence& sequence);
 /// Refuses a state that was fed or rewound behind the sequence's back.
 tenon_status check_position(const tenon_engine& engine, const tenon_sequence& sequence);
+/// Records that the sequence knows its state as that is now.
+void stamp(const tenon_engine& engine, tenon_sequence& sequence);
 /// Feeds one state. The wanted rows go to the workspace.
 tenon_status feed(const tenon_engine& engine, void* state, const std::int32_t* ids, std::int32_t count,
                   std::int32_t wanted);

@@ -19,9 +19,9 @@ constexpr std::int32_t kLongestMatch = 8;
 std::int32_t worth_guessing(tenon_drafter& drafter, std::int32_t room) {
   if (drafter.last_drafted > 0) {
     const std::int32_t held = drafter.last_accepted;
-    drafter.width = held == drafter.last_drafted
-                        ? smaller<std::int32_t>(larger(drafter.width, held) * 2 + 1, drafter.most)
-                        : larger<std::int32_t>(held + 1, drafter.width / 2);
+    const std::int32_t reached = smaller<std::int32_t>(larger(drafter.width, held), drafter.most / 2);
+    drafter.width = held == drafter.last_drafted ? smaller<std::int32_t>((2 * reached) + 1, drafter.most)
+                                                 : larger<std::int32_t>(held + 1, drafter.width / 2);
     drafter.failures = held > 0 ? 0 : smaller(drafter.failures + 1, kLongestPause);
     drafter.pause = smaller<std::int32_t>((1 << drafter.failures) / 4, kLongestPause);
     drafter.last_drafted = 0;

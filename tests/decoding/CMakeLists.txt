@@ -7,7 +7,7 @@ add_executable(only_samples only_samples.c)
 target_compile_options(only_samples PRIVATE -std=c99 -pedantic-errors)
 target_link_libraries(only_samples PRIVATE small_lm tenon::decoding)
 
-tenon_add_tests(decoding_tests small_lm small_mt wide_lm tenon::decoding)
+tenon_add_tests(decoding_tests small_lm small_mt wide_lm banded_bytes translator tenon::decoding)
 add_dependencies(decoding_tests only_samples)
 target_compile_definitions(decoding_tests PRIVATE
   TENON_NM="${CMAKE_NM}"

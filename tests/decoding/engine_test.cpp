@@ -239,12 +239,7 @@ TEST_CASE("each result of a beam search has the score that it gets from an empty
   REQUIRE(beams.found == width);
 
   for (const tenon_hypothesis& result : hypotheses(beams)) {
-    const Tokens all = joined(prompt, std::span(result.tokens.data, result.tokens.count));
-    const auto rows = rig.cold_logits({all.begin(), all.end() - 1});
-    double sum = 0;
-    for (std::size_t index = prompt.size(); index < all.size(); ++index) {
-      sum += log_softmax_at(rows[index - 1], all[index]);
-    }
+    const double sum = rig.cold_score(prompt, result.tokens);
     CHECK(std::abs((result.score * std::sqrt(result.tokens.count) / sum) - 1) < 1e-5);
   }
   if (width == 1) CHECK(result_of(sequence) == rig.generate(prompt, 90, sequence.sampling));

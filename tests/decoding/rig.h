@@ -110,6 +110,17 @@ class Rig {
     return rows;
   }
 
+  /// The sum of the log-probabilities of `result` after `prompt`, in the same way.
+  double cold_score(const Tokens& prompt, tenon_ids result) {
+    const Tokens all = joined(prompt, std::span(result.data, result.count));
+    const auto rows = cold_logits({all.begin(), all.end() - 1});
+    double sum = 0;
+    for (std::size_t index = prompt.size(); index < all.size(); ++index) {
+      sum += log_softmax_at(rows[index - 1], all[index]);
+    }
+    return sum;
+  }
+
  private:
   static constexpr std::ptrdiff_t kGuard = 256;
   static constexpr std::byte kFill{0xff};

@@ -144,6 +144,13 @@ TEST_CASE("temperatures of 0 and 1e-30 take the first of the best tokens") {
   }
 }
 
+TEST_CASE("the highest temperature draws no banned token") {
+  Chooser chooser;
+  std::vector<float> logits(kVocabulary, -kInfinity);
+  logits[77] = 1;
+  CHECK(chooser.choose(logits, {.temperature = __FLT_MAX__}) == 77);
+}
+
 TEST_CASE("logits that are all banned, or hold a NaN or infinity, give a status and no token") {
   Chooser chooser;
   const tenon_sampling sampling = GENERATE(tenon_sampling{}, tenon_sampling{.temperature = 1, .top_k = 5});

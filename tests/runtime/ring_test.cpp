@@ -43,6 +43,12 @@ TEST_CASE("any split into chunks matches the banded whole-sequence pass through 
   }
 }
 
+TEST_CASE("a 16-bit cache stays within its rounding of that pass through three wraps") {
+  require_tenon({"verify", source_path("tests/runtime/banded.cpp"), "--random-weights", "1",
+                 "--precision=bf16", "--tokens", std::to_string(kThreeWraps), "--chunk", "19", "--tolerance",
+                 "0.02"});
+}
+
 TEST_CASE("neither the split into chunks nor the number of threads changes a single bit") {
   const Generated model = GENERATE(kExact, kInt4);
   const std::vector<std::int32_t> ids = seeded_ids(kThreeWraps, kVocabulary);

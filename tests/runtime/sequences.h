@@ -1,6 +1,9 @@
 // Several states of one generated decoder, beside the tokens that each should hold.
 #pragma once
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <catch2/catch_test_macros.hpp>
 #include <cstdint>
 #include <cstring>
@@ -42,7 +45,8 @@ struct Stateful {
         name##_restore, encode                                                                          \
   }
 
-/// States and scratch have exactly the stated sizes. They start as NaNs and are followed by a guard of them.
+/// States and scratch have exactly the stated sizes. They start as NaNs, and even a read past their end
+/// faults.
 class Sequences {
  public:
   Sequences(const Stateful& model, int threads)
@@ -92,19 +96,13 @@ class Sequences {
     return saved;
   }
 
-  [[nodiscard]] bool guards_are_whole() const {
-    return std::ranges::all_of(memory_, [](const host::Mapping& area) {
-      return std::string_view(static_cast<const char*>(area.data()), area.size())
-          .ends_with(std::string(kGuard, static_cast<char>(kFill)));
-    });
-  }
-
  private:
-  static constexpr std::size_t kGuard = 4096;
-  static constexpr int kFill = 0xff;
-
   void* allocate(std::size_t bytes) {
-    return std::memset(memory_.emplace_back(bytes + kGuard).data(), kFill, bytes + kGuard);
+    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t usable = (bytes + page - 1) / page * page;
+    char* end = static_cast<char*>(memory_.emplace_back(usable + page, host::Pages::small).data()) + usable;
+    REQUIRE(mprotect(end, page, PROT_NONE) == 0);
+    return std::memset(end - bytes, 0xff, bytes);
   }
 
   Stateful model_;

@@ -1,5 +1,6 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <cmath>
 #include <map>
 #include <random>
 
@@ -10,6 +11,7 @@
 #include "codegen/files.h"
 #include "generated/toy.h"
 #include "runtime/image.h"
+#include "runtime/state_layout.h"
 #include "tests/runtime/machine.h"
 #include "tests/runtime/sequences.h"
 #include "tests/support/support.h"
@@ -53,8 +55,6 @@ class RandomWalk {
     if (action < 11) return save_and_restore(other, slot);
     step();
   }
-
-  [[nodiscard]] bool guards_are_whole() const { return sequences_.guards_are_whole(); }
 
  private:
   static constexpr int kSlots = 4;
@@ -166,7 +166,6 @@ TEST_CASE("any mix of batches, rewinds, forks, branches, saves and restores equa
     CAPTURE(model.image, seed, turn);
     walk.take_turn();
   }
-  CHECK(walk.guards_are_whole());
 }
 
 TEST_CASE("after a wrap, a short rewind equals a cold run and a deeper one is refused") {
@@ -193,6 +192,64 @@ TEST_CASE("two prompts that share more tokens than the window reuse them") {
   CHECK(sequences.feed(instance, {6, 7}) == sequences.cold({}, joined(prefix, {6, 7})));
 }
 
+/// An instance on a copy of another's image, which a test may change.
+struct OwnWeights : tenon_instance {
+  explicit OwnWeights(const tenon_instance& original) : tenon_instance(original), image(weights_bytes) {
+    weights = std::memcpy(image.data(), weights, weights_bytes);
+  }
+
+  [[nodiscard]] layout::ImageHeader* header() const {
+    return static_cast<layout::ImageHeader*>(image.data());
+  }
+
+  host::Mapping image;
+};
+
+TEST_CASE("NaNs stay in their own sequence, and go when their step is taken back") {
+  const Stateful model = GENERATE(kExact, kInt4, kBytes, kBounded, kToy, kTranslator);
+  const int wish = GENERATE(4, 5, 404, 405);
+  const int length = model.context == 0 ? wish : wish % 100;
+  const bool forks = GENERATE(false, true);
+  CAPTURE(model.image, length, forks);
+  Sequences sequences(model, 1);
+  const Ids source{1, 2};
+  const Ids kept = seeded_ids(length, model.vocabulary);
+  const OwnWeights spoiled(sequences.add());
+  const tenon_instance instance = sequences.add();
+  const tenon_instance neighbour = sequences.add();
+  for (const tenon_instance& each : {instance, neighbour}) {
+    sequences.start(each, source);
+    sequences.feed(each, kept);
+  }
+  std::memset(static_cast<void*>(spoiled.header() + 1), 0xff,
+              spoiled.weights_bytes - sizeof(layout::ImageHeader));
+  const tenon_feed nans{instance.state, 3, 0};
+  REQUIRE(model.step_batch(&spoiled, Ids(3).data(), &nans, 1, nullptr) == TENON_OK);
+
+  std::vector<float> both;
+  REQUIRE(sequences.step({{instance.state, 1, 1}, {neighbour.state, 1, 1}}, {3, 3}, both) == TENON_OK);
+  CHECK(std::isnan(both[0]));
+  CHECK(std::vector(both.begin() + model.vocabulary, both.end()) ==
+        sequences.cold(source, joined(kept, {3})));
+  REQUIRE(model.rewind(&neighbour, length) == TENON_OK);
+  REQUIRE((forks ? model.fork(&instance, neighbour.state, length) : model.rewind(&instance, length)) ==
+          TENON_OK);
+  CHECK(sequences.feed(instance, {2}) == sequences.cold(source, joined(kept, {2})));
+}
+
+TEST_CASE("a state that other weights of the same model have filled is refused") {
+  Sequences sequences(kExact, 1);
+  const tenon_instance instance = sequences.add();
+  sequences.start(instance, {});
+  sequences.feed(instance, {1, 2, 3});
+  const OwnWeights tuned(sequences.add());
+  ++tuned.header()->checksum;
+  const tenon_feed feed{instance.state, 1, 0};
+  CHECK(kExact.fork(&tuned, instance.state, 0) == TENON_NOT_INITIALISED);
+  CHECK(kExact.branch(&tuned, instance.state) == TENON_NOT_INITIALISED);
+  CHECK(kExact.step_batch(&tuned, Ids{1}.data(), &feed, 1, nullptr) == TENON_NOT_INITIALISED);
+}
+
 TEST_CASE("a branch needs no room for what was encoded, and cannot encode") {
   STATIC_REQUIRE(TRANSLATOR_BRANCH_BYTES < TRANSLATOR_STATE_BYTES);
   Sequences sequences(kTranslator, 2);
@@ -206,7 +263,6 @@ TEST_CASE("a branch needs no room for what was encoded, and cannot encode") {
   CHECK(sequences.feed(branch, {1, 2}) == sequences.cold(source, joined(prompt, {1, 2})));
   CHECK(translator_encode(&branch, source.data(), 3) == TENON_SHORT_MEMORY);
   CHECK(translator_fork(&branch, trunk.state, 0) == TENON_SHORT_MEMORY);
-  CHECK(sequences.guards_are_whole());
 }
 
 TEST_CASE("a batch with a fault in any feed changes none of its states") {
@@ -260,6 +316,41 @@ TEST_CASE("a saved state that is damaged, cut short or of other weights is refus
   Sequences others(kExact, 1);
   const tenon_instance other = others.add();
   CHECK(kExact.restore(&other, saved.data(), saved.size()) == TENON_OTHER_STATE);
+}
+
+TEST_CASE("a saved state with a right checksum and forged numbers is refused, or stays in its memory") {
+  Sequences sequences(kTranslator, 1);
+  const tenon_instance instance = sequences.add();
+  sequences.start(instance, {1, 2, 3});
+  sequences.feed(instance, seeded_ids(400, kTranslator.vocabulary));
+  const std::string saved = sequences.save(instance);
+  const auto restore = [&](const auto& forge) {
+    constexpr std::size_t kChecksumPlace = 48;
+    std::string bytes = saved;
+    char* body = &bytes[layout::kLineBytes];
+    layout::Progress progress{};
+    std::memcpy(&progress, body, sizeof(progress));
+    forge(progress);
+    std::memcpy(body, &progress, sizeof(progress));
+    layout::Checksum checksum;
+    checksum.add(reinterpret_cast<const std::uint8_t*>(body), bytes.size() - layout::kLineBytes);
+    const std::uint64_t sum = checksum.value();
+    std::memcpy(&bytes[kChecksumPlace], &sum, sizeof(sum));
+    return kTranslator.restore(&instance, bytes.data(), bytes.size());
+  };
+  for (const std::int32_t number : {INT32_MIN, -1, 0, 999, INT32_MAX}) {
+    CAPTURE(number);
+    const std::int64_t wide = number * (std::int64_t{1} << 32);
+    CHECK(restore([&](auto& forged) { std::ranges::fill(forged.lengths, number); }) == TENON_DAMAGED_STATE);
+    CHECK(restore([&](auto& forged) { forged.encoded = number; }) == TENON_DAMAGED_STATE);
+    CHECK(restore([&](auto& forged) { forged.position = wide; }) == TENON_DAMAGED_STATE);
+    CHECK(restore([&](auto& forged) { forged.earliest = wide; }) == TENON_DAMAGED_STATE);
+  }
+  REQUIRE(restore([](layout::Progress& forged) {
+            forged.position += std::int64_t{1} << 61;
+            forged.earliest += std::int64_t{1} << 61;
+          }) == TENON_OK);
+  sequences.feed(instance, Ids(40));
 }
 
 TEST_CASE("a saved state holds nothing of an earlier sequence") {
