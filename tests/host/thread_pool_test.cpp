@@ -1,12 +1,12 @@
 #include "host/thread_pool.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <chrono>
-#include <filesystem>
 #include <fstream>
 #include <latch>
 
@@ -24,14 +24,21 @@ void run(ThreadPool& pool, int tasks, Body body) {
       &body);
 }
 
-int sleeping_threads() {
-  int count = 0;
-  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string status;
-    std::getline(std::ifstream(thread.path() / "stat"), status);
-    count += status.find(") S ") != std::string::npos ? 1 : 0;
-  }
-  return count;
+/// The thread of each of three workers. It ends only if three threads are in the loop at once.
+std::vector<pid_t> meet(ThreadPool& pool) {
+  std::latch together(3);
+  std::vector<pid_t> threads(3);
+  run(pool, 3, [&](int, int worker) {
+    together.arrive_and_wait();
+    threads.at(worker) = gettid();
+  });
+  return threads;
+}
+
+bool is_asleep(pid_t thread) {
+  std::string status;
+  std::getline(std::ifstream("/proc/self/task/" + std::to_string(thread) + "/stat"), status);
+  return status.find(") S ") != std::string::npos;
 }
 
 TEST_CASE("every task runs once, and no worker number is in two tasks at a time") {
@@ -54,18 +61,14 @@ TEST_CASE("every task runs once, and no worker number is in two tasks at a time"
 
 TEST_CASE("idle workers go to sleep, and wake for the next loop") {
   ThreadPool pool(3);
-  for (int polls = 0; polls < 5000 && sleeping_threads() < 2; ++polls) {
+  // Only these count, since a sanitizer has a thread of its own.
+  const std::vector<pid_t> threads = meet(pool);
+  const auto sleeping = [&] { return std::ranges::count_if(threads, is_asleep); };
+  for (int polls = 0; polls < 5000 && sleeping() < 2; ++polls) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
-  REQUIRE(sleeping_threads() == 2);
-  // This ends only if three threads are in it at once.
-  std::latch together(3);
-  std::vector<int> workers(3);
-  run(pool, 3, [&](int task, int worker) {
-    together.arrive_and_wait();
-    workers[task] = worker;
-  });
-  CHECK(std::ranges::is_permutation(workers, std::vector{0, 1, 2}));
+  REQUIRE(sleeping() == 2);
+  CHECK(std::ranges::count(meet(pool), 0) == 0);
 }
 
 TEST_CASE("the default number of threads follows the affinity mask") {

@@ -9,6 +9,7 @@
 #include "generated/seq2seq512.h"
 #include "runtime/image.h"
 #include "tests/runtime/machine.h"
+#include "tests/support/support.h"
 
 namespace tenon::test {
 namespace {
@@ -154,6 +155,10 @@ TEST_CASE("greedy takes the first of the largest logits, and never a token from 
     CHECK(banded_exact_greedy(logits.data(), &token) == TENON_NOT_FINITE);
   }
   CHECK(token == 40);
+}
+
+TEST_CASE("inputs may have the names that generated functions use") {
+  require_tenon({"verify", source_path("tests/runtime/namesakes.cpp"), "--random-weights", "1"});
 }
 
 }  // namespace
