@@ -5,6 +5,15 @@ list(TRANSFORM dependency_includes REPLACE "(.+)" "R\"path(\\1)path\"")
 list(JOIN dependency_includes ", " tenon_dependency_includes)
 configure_file(installation.h.in ${PROJECT_BINARY_DIR}/configured/cli/installation.h @ONLY)
 
+foreach(header dsl/graph.h runtime/decoding/decoder.h runtime/image.h runtime/layout.h runtime/state_layout.h
+               runtime/tenon.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${header})
+  file(READ ${PROJECT_SOURCE_DIR}/${header} digits HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escapes "${digits}")
+  string(APPEND tenon_shared_headers "\n    {\"${header}\", \"${escapes}\"},")
+endforeach()
+configure_file(shared_headers.h.in ${PROJECT_BINARY_DIR}/configured/cli/shared_headers.h @ONLY)
+
 tenon_dependency(indicators 2.3 https://github.com/p-ranav/indicators/archive/refs/tags/v2.3.tar.gz)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)

@@ -9,16 +9,19 @@
 #include "cli/commands/commands.h"
 #include "cli/installation.h"
 #include "cli/interrupt.h"
+#include "cli/output.h"
 #include "host/error.h"
+#include "host/pipeline/generation_settings.h"
 #include "host/thread_pool.h"
 
 namespace tenon::cli {
 namespace {
 
+using host::kMaxSequences;
+
 constexpr int kDiffers = 1;
 constexpr int kBadInput = 2;
 constexpr int kMaxTokens = 1 << 30;
-constexpr int kMaxSequences = 1024;
 
 CLI::App* add_command(CLI::App& app, ModelFlags& flags, const char* name, const char* summary,
                       const char* example) {
@@ -339,7 +342,9 @@ int report(const char* kind, const std::exception& error, int code) noexcept {
 
 int run_and_report(int argc, char** argv) noexcept {
   try {
-    return run_command(argc, argv);
+    const int code = run_command(argc, argv);
+    finish_output();
+    return code;
   } catch (const Interrupted&) {
     return 1;
   } catch (const Error& error) {
@@ -359,6 +364,7 @@ int run_and_report(int argc, char** argv) noexcept {
 }  // namespace tenon::cli
 
 int main(int argc, char** argv) {
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A limit on file sizes then acts as a full disk does.
   const int code = tenon::cli::run_and_report(argc, argv);
   tenon::cli::pass_on_signal();
   return code;

@@ -8,6 +8,7 @@
 #include "cli/cache.h"
 #include "cli/families/family.h"
 #include "cli/hub.h"
+#include "cli/limits.h"
 #include "cli/toolchain.h"
 #include "codegen/emit/writer.h"
 #include "codegen/weights/checkpoint.h"
@@ -30,6 +31,7 @@ std::string include_line(const fs::path& file) {
 }
 
 void trace(Model& model, const fs::path& declaration, const ModelFlags& flags) {
+  require_fresh_command();
   std::vector<std::string> options{"-w"};
   for (const std::string& define : flags.defines) options.push_back("-D" + define);
   const Library library(cached_text(include_line(declaration).append(kExport), ".cpp"), options,
@@ -37,6 +39,7 @@ void trace(Model& model, const fs::path& declaration, const ModelFlags& flags) {
   ir::GraphView view;
   library.function<void(ir::GraphView*)>("tenon_graph")(&view);
   model.graph = codegen::import_graph(view);
+  require_within_limits(model.graph, flags);
   std::ranges::copy(library.dependencies(), std::back_inserter(model.files));
 }
 
@@ -60,7 +63,7 @@ std::string declaration_of(const fs::path& folder, const codegen::Checkpoint* ch
 
 void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& flags) {
   const fs::path config_file = folder / "config.json";
-  if (!fs::exists(config_file)) {
+  if (!fs::exists(fs::symlink_status(config_file))) {
     throw Error("{} has no config.json\n  for weights alone, name their declaration and pass --weights",
                 folder.string());
   }

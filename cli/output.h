@@ -10,6 +10,9 @@ namespace tenon::cli {
 /// Writes to stdout at once. Throws if that fails, as on a full disk.
 void print_now(std::string_view text);
 
+/// Throws if anything that was printed through stdio could not be written.
+void finish_output();
+
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const {

@@ -5,6 +5,7 @@
 #include "cli/arguments.h"
 #include "cli/cache.h"
 #include "cli/pack.h"
+#include "cli/room.h"
 #include "codegen/emit/api.h"
 #include "codegen/targets.h"
 
@@ -62,11 +63,25 @@ Library build(const codegen::Plan& plan, const ModelFlags& flags) {
   return {folder / "model.cpp", target.flags, "the generated code of " + flags.model};
 }
 
-fs::path packed_image(const codegen::Plan& plan, const Model& model, const ModelFlags& flags) {
-  const fs::path image = cache_entry(
+fs::path image_entry(const codegen::Plan& plan, const Model& model) {
+  return cache_entry(
       "weights",
       fmt::format("{} {} {}", plan.weights.hash, model.weights_identity, file_identity("/proc/self/exe")),
       ".weights");
+}
+
+codegen::Plan plan_that_fits(const Model& model, const ModelFlags& flags) {
+  codegen::Plan plan = codegen::compile(model.graph, flags.options, *model.weights);
+  std::vector<Room> rooms = rooms_to_run();
+  if (const fs::path image = image_entry(plan, model); !fs::exists(image)) {
+    rooms.push_back(room_on_disk(image.parent_path()));
+  }
+  require_room(rooms, plan, model, flags);
+  return plan;
+}
+
+fs::path packed_image(const codegen::Plan& plan, const Model& model, const ModelFlags& flags) {
+  const fs::path image = image_entry(plan, model);
   if (fs::exists(image)) return image;
   pack(plan, *model.weights, image, flags.threads);
   write_label(image, fmt::format("{}, {}", flags.model, kPrecisionNames[static_cast<int>(plan.precision)]));
@@ -116,7 +131,7 @@ std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const Arrays& 
 }
 
 Session::Session(const Model& model, const ModelFlags& flags)
-    : plan_(codegen::compile(model.graph, flags.options, *model.weights)),
+    : plan_(plan_that_fits(model, flags)),
       interface_(codegen::interface_of(plan_)),
       library_(build(plan_, flags)),
       instance_(plan_.needs(), packed_image(plan_, model, flags), flags.threads) {

@@ -6,13 +6,15 @@
 #include "cli/process.h"
 #include "cli/toolchain.h"
 #include "host/pipeline/text_file.h"
+#include "host/text/document.h"
 #include "host/text/utf8.h"
 
 namespace tenon::cli {
 
 std::optional<fs::path> find_text_folder(const Model& model, const ModelFlags& flags) {
   const std::optional<fs::path> folder = model.folder ? model.folder : flags.weights;
-  const bool found = folder && (fs::exists(*folder / "tokenizer.json") || fs::exists(*folder / "source.spm"));
+  const bool found = folder && (host::text::file_exists(*folder / "tokenizer.json") ||
+                                host::text::file_exists(*folder / "source.spm"));
   return found ? folder : std::nullopt;
 }
 
@@ -55,7 +57,9 @@ host::ChatFormat chat_format(const fs::path& folder) {
   const fs::path script = tenon_root() / "host/text/chat_template.py";
   std::string key = codegen::read_file(script);
   for (const char* name : {"tokenizer_config.json", "chat_template.jinja", "special_tokens_map.json"}) {
-    if (fs::exists(folder / name)) key += fmt::format("\n{}\n{}", name, codegen::read_file(folder / name));
+    if (host::text::file_exists(folder / name)) {
+      key += fmt::format("\n{}\n{}", name, host::text::read_file(folder / name));
+    }
   }
   const fs::path format = cache_entry("chat", key, ".json");
   if (!fs::exists(format)) {
@@ -63,7 +67,7 @@ host::ChatFormat chat_format(const fs::path& folder) {
     if (!run_program({"python3", script, fs::absolute(folder), draft.path})) {
       throw Error("there is no chat format for {}", folder.string());
     }
-    fs::rename(draft.path, format);
+    draft.commit(format);
   }
   return host::ChatFormat(format);
 }

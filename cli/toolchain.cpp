@@ -10,6 +10,7 @@
 #include "cli/installation.h"
 #include "cli/process.h"
 #include "cli/progress.h"
+#include "cli/shared_headers.h"
 
 namespace tenon::cli {
 namespace {
@@ -53,6 +54,14 @@ std::vector<fs::path> parse_rule(std::string_view rule) {
 
 fs::path tenon_root() { return installed_root().value_or(kRoot); }
 
+void require_fresh_command() {
+  const fs::path root = tenon_root();
+  for (const auto& [name, text] : kSharedHeaders) {
+    if (codegen::read_file(root / name) == text) continue;
+    throw Error("{} has changed since this command was built\n  build Tenon again", (root / name).string());
+  }
+}
+
 fs::path highway_folder() { return installed_root() ? tenon_root() / kInstalledIncludes : kHighwayFolder; }
 
 fs::path highway_licence() {
@@ -80,7 +89,8 @@ Library::Library(const fs::path& source, const std::vector<std::string>& flags, 
   command.push_back(source);
 
   // What a source includes is known only from an earlier run, and the result is keyed by those files' state.
-  const std::string key = fmt::format("{} {}", command, file_identity(command[0]));
+  const std::string key = fmt::format("{} {} {} {}", command, file_identity(command[0]), environment("CPATH"),
+                                      environment("CPLUS_INCLUDE_PATH"));
   const fs::path rule = cache_entry("library", key, ".d");
   const auto library_for = [&](const fs::path& from_rule) {
     dependencies_ = parse_rule(codegen::read_file(from_rule));
@@ -115,8 +125,8 @@ Library::Library(const fs::path& source, const std::vector<std::string>& flags, 
     return saved > start && saved <= fs::file_time_type::clock::now();
   };
   if (std::ranges::any_of(dependencies_, changed)) return;
-  fs::rename(new_library.path, library);
-  fs::rename(new_rule.path, rule);
+  new_library.commit(library);
+  new_rule.commit(rule);
 }
 
 void* Library::symbol(const char* name) const {

@@ -12,6 +12,9 @@ namespace tenon::cli {
 /// The folder that holds dsl/, models/ and runtime/.
 fs::path tenon_root();
 
+/// Throws if the command and what it compiles would disagree about the types that pass between them.
+void require_fresh_command();
+
 /// The folder that holds hwy/.
 fs::path highway_folder();
 fs::path highway_licence();

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <nlohmann/json.hpp>
+#include <random>
 #include <set>
 #include <system_error>
 #include <vector>
@@ -15,11 +16,65 @@
 namespace tenon::codegen {
 namespace {
 
-constexpr int kMaxJsonDepth = 64;
+constexpr std::size_t kMaxJsonDepth = 64;
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path, int code = errno) {
   throw Error("cannot {} {}: {}", action, path.string(), std::generic_category().message(code));
 }
+
+/// The file that writing to `path` means. A rename would replace a link, a pipe or a device itself.
+fs::path destination_of(fs::path path) {
+  std::error_code failure;
+  const fs::file_status status = fs::status(path, failure);
+  if (!fs::status_known(status)) fail("write", path, failure.value());
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    throw Error("{} is not a regular file\n  name a file to write", path.string());
+  }
+  while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
+  return path;
+}
+
+/// Follows the parser's events. Its simpler callback takes time quadratic in the number of tensors.
+class JsonCheck {
+ public:
+  explicit JsonCheck(std::string_view where) : where_(where) {}
+
+  static bool null() { return true; }
+  static bool boolean(bool /*value*/) { return true; }
+  static bool number_integer(std::int64_t /*value*/) { return true; }
+  static bool number_unsigned(std::uint64_t /*value*/) { return true; }
+  static bool number_float(double /*value*/, const std::string& /*decimal*/) { return true; }
+  static bool string(const std::string& /*value*/) { return true; }
+  static bool binary(const nlohmann::json::binary_t& /*value*/) { return true; }
+
+  bool start_object(std::size_t /*size*/) {
+    if (keys_.size() == kMaxJsonDepth)
+      throw Error("{} nests more than {} levels deep", where_, kMaxJsonDepth);
+    keys_.emplace_back();
+    return true;
+  }
+  bool key(const std::string& name) {
+    if (!keys_.back().insert(name).second) throw Error("{} has the key {:?} twice", where_, name);
+    return true;
+  }
+  bool end_object() {
+    keys_.pop_back();
+    return true;
+  }
+  bool start_array(std::size_t size) { return start_object(size); }
+  bool end_array() { return end_object(); }
+
+  bool parse_error(std::size_t /*offset*/, const std::string& /*token*/, const std::exception& error) const {
+    constexpr std::size_t kShownBytes = 300;
+    const std::string_view message = error.what();
+    throw Error("{} is not valid JSON in UTF-8: {}", where_,
+                printable(message.substr(message.find(']') + 2, kShownBytes)));
+  }
+
+ private:
+  std::string_view where_;
+  std::vector<std::set<std::string>> keys_;
+};
 
 }  // namespace
 
@@ -53,15 +108,28 @@ std::string InputFile::text(std::uint64_t offset, std::size_t bytes) const {
   return result;
 }
 
-Draft::Draft(const fs::path& beside) : path(fmt::format("{}.{}.part", beside.string(), getpid())) {}
+// A process id would not do: containers that share a folder have the same ones.
+Draft::Draft(const fs::path& beside)
+    : path(fmt::format("{}.{}.part", beside.string(), std::random_device()())) {}
 
 Draft::~Draft() { unlink(path.c_str()); }
 
+void Draft::commit(const fs::path& destination) const {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) fail("write", destination);
+  const int failure = fsync(descriptor) == 0 ? 0 : errno;
+  close(descriptor);
+  if (failure != 0 && failure != EINVAL) fail("write", destination, failure);  // Not every file system can.
+  if (rename(path.c_str(), destination.c_str()) != 0) fail("write", destination);
+}
+
 OutputFile::OutputFile(fs::path path)
-    : path_(std::move(path)),
+    : path_(destination_of(std::move(path))),
       draft_(path_),
-      descriptor_(open(draft_.path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+      descriptor_(open(draft_.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) fail("write", path_);
+  if (struct stat earlier{}; stat(path_.c_str(), &earlier) == 0)
+    fchmod(descriptor_, earlier.st_mode & ACCESSPERMS);
 }
 
 OutputFile::~OutputFile() { close(descriptor_); }
@@ -71,14 +139,15 @@ void OutputFile::write(std::uint64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (count < 0) fail("write", path_);
+    // The disk starts now, so that little is left for `commit` to wait for.
+    sync_file_range(descriptor_, static_cast<off_t>(offset), count, SYNC_FILE_RANGE_WRITE);
     offset += count;
     bytes = bytes.subspan(count);
   }
 }
 
-void OutputFile::commit() {
-  if (rename(draft_.path.c_str(), path_.c_str()) != 0) fail("write", path_);
-}
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the file.
+void OutputFile::commit() { draft_.commit(path_); }
 
 std::string read_file(const fs::path& path) {
   const InputFile file(path);
@@ -91,26 +160,28 @@ void write_file(const fs::path& path, std::string_view text) {
   file.commit();
 }
 
+void refuse_lfs_pointer(const InputFile& file) {
+  constexpr std::string_view kStart = "version https://git-lfs";
+  if (file.size() < kStart.size() || file.text(0, kStart.size()) != kStart) return;
+  throw Error("{} is a Git LFS pointer ({} bytes), not the file itself\n  run `git lfs pull` in that folder",
+              file.path().string(), file.size());
+}
+
 nlohmann::json parse_json_object(std::string_view text, const std::string& where) {
-  using Event = nlohmann::json::parse_event_t;
-  std::vector<std::set<std::string>> keys;
-  const auto check = [&](int depth, Event event, const nlohmann::json& parsed) {
-    if (depth > kMaxJsonDepth) throw Error("{} nests more than {} levels deep", where, kMaxJsonDepth);
-    if (event == Event::object_start) keys.emplace_back();
-    if (event == Event::object_end) keys.pop_back();
-    if (event == Event::key && !keys.back().insert(parsed.get<std::string>()).second) {
-      throw Error("{} has the key {} twice", where, parsed.dump());
-    }
-    return true;
-  };
-  try {
-    nlohmann::json parsed = nlohmann::json::parse(text, check);
-    if (!parsed.is_object()) throw Error("{} is not a JSON object", where);
-    return parsed;
-  } catch (const nlohmann::json::exception& error) {
-    const std::string_view message = error.what();
-    throw Error("{} is not valid JSON in UTF-8: {}", where, printable(message.substr(message.find(']') + 2)));
+  JsonCheck check(where);
+  nlohmann::json::sax_parse(text, &check);
+  nlohmann::json parsed = nlohmann::json::parse(text);
+  if (!parsed.is_object()) throw Error("{} is not a JSON object", where);
+  return parsed;
+}
+
+nlohmann::json read_json_object(const fs::path& path) {
+  const InputFile file(path);
+  refuse_lfs_pointer(file);
+  if (file.size() > kMaxJsonBytes) {
+    throw Error("{} has {} bytes, and the most is {}", path.string(), file.size(), kMaxJsonBytes);
   }
+  return parse_json_object(file.text(0, file.size()), path.string());
 }
 
 std::string printable(std::string_view text) {

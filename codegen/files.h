@@ -39,10 +39,14 @@ struct Draft {
   Draft& operator=(const Draft&) = delete;
   ~Draft();
 
+  /// Moves the file into place once it is on the disk, so that even a power cut leaves one whole version.
+  void commit(const fs::path& destination) const;
+
   fs::path path;
 };
 
 /// A file that appears under its name only when it is whole. Until `commit`, an earlier one stays as it was.
+/// A link is followed, and permissions are kept. Only a regular file is ever replaced.
 class OutputFile {
  public:
   explicit OutputFile(fs::path path);
@@ -62,8 +66,15 @@ class OutputFile {
 std::string read_file(const fs::path& path);
 void write_file(const fs::path& path, std::string_view text);
 
+/// Throws if the file is what a clone without Git LFS leaves in its place.
+void refuse_lfs_pointer(const InputFile& file);
+
+/// The limit of the safetensors format on its header, which serves for configs too.
+inline constexpr std::uint64_t kMaxJsonBytes = 100'000'000;
+
 /// `where` names the text in errors. Repeated keys and deep nesting are refused.
 nlohmann::json parse_json_object(std::string_view text, const std::string& where);
+nlohmann::json read_json_object(const fs::path& path);
 
 /// Text from a file, made safe to print: control characters become escapes.
 std::string printable(std::string_view text);

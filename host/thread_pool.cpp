@@ -10,6 +10,9 @@
 #include <fstream>
 #include <limits>
 #include <string>
+#include <system_error>
+
+#include "host/control_groups.h"
 
 namespace tenon::host {
 namespace {
@@ -44,11 +47,6 @@ void follow(tenon_hint& hint, tenon_hint newer) {
 
 /// The tightest quota of this process's control group and its parents, in processors.
 int quota_threads() {
-  std::ifstream groups("/proc/self/cgroup");
-  std::filesystem::path group = "/";
-  for (std::string line; std::getline(groups, line);) {
-    if (line.starts_with("0::")) group = line.substr(3);
-  }
   std::int64_t threads = std::numeric_limits<int>::max();
   const auto limit = [&](std::istream& quotas, std::istream& periods) {
     std::int64_t quota = 0;
@@ -57,14 +55,13 @@ int quota_threads() {
       threads = std::min(threads, quota / period);
     }
   };
-  for (;; group = group.parent_path()) {
-    std::ifstream both("/sys/fs/cgroup" / group.relative_path() / "cpu.max");
+  for (const std::filesystem::path& group : control_groups("cpu")) {
+    std::ifstream both(group / "cpu.max");
     limit(both, both);
-    if (!group.has_relative_path()) break;
+    std::ifstream quota(group / "cpu.cfs_quota_us");
+    std::ifstream period(group / "cpu.cfs_period_us");
+    limit(quota, period);
   }
-  std::ifstream quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  std::ifstream period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
-  limit(quota, period);
   return static_cast<int>(threads);
 }
 
@@ -80,6 +77,9 @@ int available_threads() {
 ThreadPool::ThreadPool(int threads) {
   try {
     for (int worker = 1; worker < threads; ++worker) workers_.emplace_back(&ThreadPool::work, this, worker);
+  } catch (const std::system_error& error) {
+    stop();
+    throw std::system_error(error.code(), "cannot start " + std::to_string(threads) + " threads");
   } catch (...) {
     stop();
     throw;

@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/model.h"
 #include "cli/pack.h"
+#include "cli/room.h"
 #include "cli/standalone/build_files.h"
 #include "cli/standalone/copies.h"
 #include "cli/standalone/cross_compiler.h"
@@ -85,7 +86,10 @@ class Generator {
     }
 
     for (const auto& [name, text] : files) require_replaceable(own_.folder / name);
-    if (!own_.no_weights) require_replaceable(path(".weights"));
+    if (!own_.no_weights) {
+      require_replaceable(path(".weights"));
+      require_room({room_on_disk(own_.folder)}, fitted_.plan, model_, flags_);
+    }
     fs::create_directories(own_.folder);
     if (!own_.no_weights) pack(fitted_.plan, *model_.weights, path(".weights"), flags_.threads);
     if (links_) files[name_ + kLinked] = emit_linked(api_, vocabulary_, checksum_of(path(".weights")));

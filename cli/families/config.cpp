@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "cli/limits.h"
+
 namespace tenon::cli {
 namespace {
 
-// Far above any real model's, and low enough that rows and offsets within them fit an int.
-constexpr int kMaxExtent = 1 << 24;
+// These and their squares are finite as floats, and not zero.
+constexpr double kSmallestNumber = 1e-18;
+constexpr double kLargestNumber = 1e18;
 
 bool is_within(const nlohmann::json& value, int least) {
   return value.is_number_integer() && value >= least && value <= kMaxExtent;
@@ -15,8 +18,7 @@ bool is_within(const nlohmann::json& value, int least) {
 
 }  // namespace
 
-Config::Config(const fs::path& file)
-    : Config(file.string() + ": ", codegen::parse_json_object(codegen::read_file(file), file.string())) {}
+Config::Config(const fs::path& file) : Config(file.string() + ": ", codegen::read_json_object(file)) {}
 
 Config::Config(std::string where, nlohmann::json object)
     : where_(std::move(where)), object_(std::make_shared<const nlohmann::json>(std::move(object))) {}
@@ -33,7 +35,8 @@ const nlohmann::json& Config::at(const char* key) const {
 }
 
 void Config::refuse(const char* key, std::string_view reason) const {
-  throw Error("{}{} is {}, {}", where_, key, has(key) ? at(key).dump().substr(0, 200) : "missing", reason);
+  throw Error("{}{} is {}, {}", where_, key,
+              has(key) ? at(key).dump(-1, ' ', /*ensure_ascii=*/true).substr(0, 200) : "missing", reason);
 }
 
 Config Config::section(const char* key) const {
@@ -56,6 +59,9 @@ int Config::count(const char* key, int fallback) const {
 double Config::positive(const char* key, std::optional<double> fallback) const {
   if (!has(key) && fallback) return *fallback;
   if (!at(key).is_number() || at(key) <= 0) refuse(key, "not a positive number");
+  if (at(key) < kSmallestNumber || at(key) > kLargestNumber) {
+    refuse(key, fmt::format("not a number from {} to {}", kSmallestNumber, kLargestNumber));
+  }
   return at(key);
 }
 

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "cli/limits.h"
+
 namespace tenon::cli {
 namespace {
 
@@ -62,6 +64,12 @@ int FamilyInput::extent(const char* generic, const char* own, int fallback) cons
   return config.extent(generic, config.extent(own, fallback));
 }
 
+void FamilyInput::check_heads(const char* key, int heads, int head_width) const {
+  if (head_width <= kMaxExtent / heads) return;
+  config.refuse(key,
+                fmt::format("and heads of width {} then have more than {} elements", head_width, kMaxExtent));
+}
+
 Enumerator FamilyInput::activation_named(const std::string& name, const char* key) const {
   const std::map<std::string, std::string> names{
       {"relu", "relu"}, {"silu", "silu"},          {"swish", "silu"},
@@ -74,10 +82,12 @@ Enumerator FamilyInput::activation(const char* key, const char* fallback) const 
 }
 
 int FamilyInput::start(int fallback, int vocabulary) const {
-  constexpr const char* kKey = "decoder_start_token_id";
-  const Config& holder = generation.has(kKey) ? generation : config;
-  const int id = holder.count(kKey, fallback);
-  if (id >= vocabulary) holder.refuse(kKey, fmt::format("and must be an id below {}", vocabulary));
+  // transformers looks only among the generation settings, and fails if they have neither key.
+  constexpr const char* kStart = "decoder_start_token_id";
+  const char* key = !generation.has(kStart) && generation.has("bos_token_id") ? "bos_token_id" : kStart;
+  const Config& holder = generation.has(key) ? generation : config;
+  const int id = holder.count(key, fallback);
+  if (id >= vocabulary) holder.refuse(key, fmt::format("and must be an id below {}", vocabulary));
   return id;
 }
 
@@ -89,6 +99,13 @@ std::string family_source(const FamilyInput& input) {
   config.allow_only("quantization_config", "null", "use the unquantised checkpoint with --precision");
   config.allow_only("auto_map", "null", "it names code of the checkpoint's own, which is never run");
   config.allow_only("per_layer_config", "null");
+  config.allow_only("configuration_files", "null", "save the config that is meant as config.json");
+  config.allow_only("transformers_weights", R"("model.safetensors")",
+                    "remove it, and name that file with --weights");
+  for (const char* key : {"num_hidden_layers", "n_layer", "num_layers", "num_decoder_layers",
+                          "encoder_layers", "decoder_layers"}) {
+    if (config.count(key, 0) > kMaxLayers) config.refuse(key, fmt::format("and the most is {}", kMaxLayers));
+  }
 
   const FamilyDeclaration family = declare(input);
   config.allow_only("is_causal", family.is_encoder ? "false" : family.start ? "null" : "true");

@@ -32,6 +32,8 @@ struct FamilyInput {
                                        const std::string& head, bool tied) const;
   /// transformers takes a generic spelling beside a family's own, and prefers it.
   [[nodiscard]] int extent(const char* generic, const char* own, int fallback) const;
+  /// Refuses `key` if the heads together are wider than an axis may be.
+  void check_heads(const char* key, int heads, int head_width) const;
   /// The `tenon::Activation` that transformers calls `name`, which comes from `key`.
   [[nodiscard]] Enumerator activation_named(const std::string& name, const char* key) const;
   [[nodiscard]] Enumerator activation(const char* key, const char* fallback) const;

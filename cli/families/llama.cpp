@@ -59,6 +59,7 @@ FamilyDeclaration declare_llama_variant(const FamilyInput& input, const LlamaVar
   const int kv_heads =
       config.is_null(kKvHeads) ? heads : config.extent(kKvHeads, variant.kv_heads.value_or(heads));
   const int head_width = config.extent("head_dim", variant.head_width.value_or(width / heads));
+  input.check_heads("num_attention_heads", heads, head_width);
   if (heads % kv_heads != 0) config.refuse(kKvHeads, "which does not divide num_attention_heads");
   if (head_width == 0 || head_width % 2 != 0) {
     config.refuse(config.has("head_dim") ? "head_dim" : "num_attention_heads",

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/families/family.h"
+#include "cli/limits.h"
 
 namespace tenon::cli {
 namespace {
@@ -31,6 +32,13 @@ FamilyDeclaration declare_t5(const FamilyInput& input) {
   if (max_distance <= buckets / 2) {
     config.refuse("relative_attention_max_distance", "not more than half of relative_attention_num_buckets");
   }
+  if (max_distance > kMaxExtent / 2 / buckets) {
+    config.refuse("relative_attention_max_distance",
+                  fmt::format("and with these buckets the most is {}", kMaxExtent / 2 / buckets));
+  }
+  const int heads = input.extent("num_attention_heads", "num_heads", 8);
+  const int head_width = input.extent("head_dim", "d_kv", 64);
+  input.check_heads("num_heads", heads, head_width);
   const Mlp mlp = read_mlp(input);
   // Older files say "untied" to mean "unscaled". Whether there is a head of its own, only the tensors say.
   const bool scales_output = config.flag("scale_decoder_outputs", config.flag("tie_word_embeddings", true));
@@ -43,8 +51,8 @@ FamilyDeclaration declare_t5(const FamilyInput& input) {
                      {"width", input.extent("hidden_size", "d_model", 512)},
                      {"encoder_layers", input.extent("num_hidden_layers", "num_layers", 6)},
                      {"decoder_layers", config.extent("num_decoder_layers", config.extent("num_layers", 6))},
-                     {"heads", input.extent("num_attention_heads", "num_heads", 8)},
-                     {"head_width", input.extent("head_dim", "d_kv", 64)},
+                     {"heads", heads},
+                     {"head_width", head_width},
                      {"mlp_width", config.extent("d_ff", 2048)},
                      {"source_length", std::max(length, input.context.value_or(0))},
                      {"context", length},

@@ -55,8 +55,8 @@ codegen::Compiled CrossCompiler::measure(const std::string& text) const {
       throw Error("{} cannot compile the model\n  set TENON_CROSS_CXX to an arm-none-eabi-g++ 12 or later",
                   program_.string());
     }
-    fs::rename(new_call_graph.path, call_graph);
-    fs::rename(new_object.path, object);
+    new_call_graph.commit(call_graph);
+    new_object.commit(object);
   }
   return measure_object(codegen::read_file(object), codegen::read_file(call_graph));
 }

@@ -27,13 +27,13 @@ bool are_equal(const StoredTensor& a, const StoredTensor& b) {
 }  // namespace
 
 std::set<fs::path> shards_of(const fs::path& index) {
-  const nlohmann::json map =
-      parse_json_object(read_file(index), index.string()).value("weight_map", nlohmann::json());
+  const nlohmann::json map = read_json_object(index).value("weight_map", nlohmann::json());
   if (!map.is_object()) throw Error("{} has no weight_map", index.string());
   std::set<fs::path> shards;
   for (const nlohmann::json& shard : map) {
     const fs::path name = shard.is_string() ? fs::path(shard.get<std::string>()).lexically_normal() : "";
-    if (name.empty() || name.is_absolute() || *name.begin() == "..") {
+    const bool has_controls = std::ranges::any_of(name.native(), [](unsigned char c) { return c < ' '; });
+    if (name.empty() || name.is_absolute() || *name.begin() == ".." || has_controls) {
       throw Error("{} names the shard {}, which is not a file in its folder", index.string(), shard.dump());
     }
     shards.insert(name);

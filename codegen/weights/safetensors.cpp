@@ -13,7 +13,6 @@
 namespace tenon::codegen {
 namespace {
 
-constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
 constexpr std::uint64_t kLengthBytes = 8;
 
 struct DtypeFacts {
@@ -68,18 +67,15 @@ void read_as(const StoredTensor& tensor, std::int64_t first, std::span<Value> va
 
 std::uint64_t header_length(const InputFile& file) {
   const std::string name = file.path().string();
-  const std::string start = file.text(0, std::min<std::uint64_t>(file.size(), 64));
-  if (start.starts_with("version https://git-lfs")) {
-    throw Error("{} is a Git LFS pointer ({} bytes), not the weights\n  run `git lfs pull` in that folder",
-                name, file.size());
-  }
-  if (start.size() <= kLengthBytes || start[kLengthBytes] != '{') {
+  refuse_lfs_pointer(file);
+  if (file.size() == 0) throw Error("{} is empty\n  download or copy it again", name);
+  if (file.size() <= kLengthBytes || file.text(kLengthBytes, 1) != "{") {
     throw Error("{} is not a safetensors file\n  save the tensors with `safetensors.torch.save_file`", name);
   }
   std::uint64_t length = 0;
   file.read(0, std::as_writable_bytes(std::span(&length, 1)));
-  if (length > kMaxHeaderBytes) {
-    throw Error("{} states a header of {} bytes, and the most is {}", name, length, kMaxHeaderBytes);
+  if (length > kMaxJsonBytes) {
+    throw Error("{} states a header of {} bytes, and the most is {}", name, length, kMaxJsonBytes);
   }
   if (length > file.size() - kLengthBytes) {
     throw Error("{} is cut short inside its header\n  download or copy it again", name);
@@ -128,7 +124,7 @@ std::uint64_t parse_entry(const nlohmann::json& entry, const std::string& where,
 }  // namespace
 
 std::int64_t StoredTensor::elements() const {
-  return std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
 }
 
 void StoredTensor::read(std::int64_t first, std::span<float> values) const { read_as(*this, first, values); }

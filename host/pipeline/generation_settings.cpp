@@ -49,6 +49,9 @@ void read_rules(const Setting& root, GenerationSettings& settings) {
     if (settings.bad_words_ids.emplace_back(ids_of(words)).empty()) words.fail("is empty");
   }
   settings.forced_bos_token_id = count_of(root["forced_bos_token_id"]);
+  if (root["force_bos_token_to_be_generated"].flag_or(false)) {  // The oldest BARTs' spelling.
+    settings.forced_bos_token_id = count_of(root["bos_token_id"]);
+  }
   settings.forced_eos_token_id = ids_of(root["forced_eos_token_id"]);
   settings.suppress_tokens = ids_of(root["suppress_tokens"]);
   settings.begin_suppress_tokens = ids_of(root["begin_suppress_tokens"]);
@@ -59,7 +62,9 @@ void read_rules(const Setting& root, GenerationSettings& settings) {
 
 void read_beams(const Setting& root, GenerationSettings& settings) {
   settings.num_beams = count_of(root["num_beams"]).value_or(1);
-  if (settings.num_beams == 0) root["num_beams"].fail("must be at least 1");
+  if (settings.num_beams == 0 || settings.num_beams > kMaxSequences) {
+    root["num_beams"].fail("must be from 1 to " + std::to_string(kMaxSequences));
+  }
   read_number(root["length_penalty"], settings.length_penalty, -kLargest, kLargest);
   settings.renormalize_logits = root["renormalize_logits"].flag_or(false);
   const Setting early = root["early_stopping"];

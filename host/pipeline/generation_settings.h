@@ -15,6 +15,9 @@ namespace tenon::host {
 
 using Ids = std::vector<std::int32_t>;
 
+/// The most beams of a search, or sequences of a batch.
+inline constexpr int kMaxSequences = 1024;
+
 struct GenerationSettings {
   std::optional<int> max_new_tokens;
   std::optional<int>

@@ -92,7 +92,10 @@ void SentenceEmbedder::read_modules(const std::filesystem::path& folder) {
   }
   normalises_ = modules.size() == 3;
   if (modules.size() < 2) return;
-  const Document pooling(folder / modules[1]["path"].text() / "config.json");
+  const std::filesystem::path inner = std::filesystem::path(modules[1]["path"].text()).lexically_normal();
+  if (inner.is_absolute() || inner.string().starts_with(".."))
+    modules[1]["path"].fail("is outside the folder");
+  const Document pooling(folder / inner / "config.json");
   poolings_ = read_poolings(pooling.root());
   if (const Setting pooled = pooling.root()["include_prompt"]; !prefix_.empty() && !pooled.flag_or(true)) {
     refuse(pooled);

@@ -12,6 +12,7 @@ namespace tenon::host {
 namespace {
 
 constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
+constexpr std::size_t kMaxHeldUnits = 100'000'000;
 constexpr const char* kRemedy = "\n  save the file as UTF-8";
 
 int leave_open(std::FILE* /*file*/) { return 0; }
@@ -77,6 +78,7 @@ std::string TextFile::line_with_end() {
       held_unit_ = unit;
       break;
     }
+    require_short(units.size() + 1);
     units += static_cast<char16_t>(unit);
   }
 
@@ -89,6 +91,11 @@ std::string TextFile::line_with_end() {
   if (is_first && text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());
   if (!text.empty()) ++lines_;
   return text;
+}
+
+void TextFile::require_short(std::size_t units) const {
+  if (units <= kMaxHeldUnits) return;
+  throw Error(name_ + " has a text of more than " + std::to_string(kMaxHeldUnits) + " bytes\n  split it");
 }
 
 void TextFile::fail(std::int64_t offset) const {
@@ -110,13 +117,19 @@ std::optional<std::string> TextFile::line() {
 
 std::string TextFile::joined_lines() {
   std::string text = line().value_or("");
-  while (const std::optional<std::string> next = line()) text += '\n' + *next;
+  while (const std::optional<std::string> next = line()) {
+    text += '\n' + *next;
+    require_short(text.size());
+  }
   return text;
 }
 
 std::string TextFile::verbatim() {
   std::string text;
-  for (std::string next; !(next = line_with_end()).empty();) text += next;
+  for (std::string next; !(next = line_with_end()).empty();) {
+    text += next;
+    require_short(text.size());
+  }
   return text;
 }
 

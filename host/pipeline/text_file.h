@@ -35,6 +35,8 @@ class TextFile {
   void find_encoding();
   /// Empty only at the end.
   std::string line_with_end();
+  /// Bounds what is held at once, since a pipe or a wrong file may have no end.
+  void require_short(std::size_t units) const;
   [[noreturn]] void fail(std::int64_t offset) const;
 
   std::string name_;

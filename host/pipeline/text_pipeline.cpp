@@ -51,7 +51,11 @@ void TextPipeline::check_settings() const {
   if (settings.do_sample && !settings.sampling_refusal.empty()) throw Error(settings.sampling_refusal);
   if (!settings.stop_strings.empty() && !tokenizer_)
     throw Error("stop_strings need a tokenizer, and there is none");
-  require_known(settings.forced_start, model_.decoder.vocabulary, "the forced start");
+  const std::int32_t vocabulary = model_.decoder.vocabulary;
+  require_known(settings.forced_start, vocabulary, "the forced start");
+  require_known({settings.forced_bos_token_id.value_or(0)}, vocabulary, "forced_bos_token_id");
+  require_known(settings.forced_eos_token_id, vocabulary, "forced_eos_token_id");
+  for (const Ids& words : settings.bad_words_ids) require_known(words, vocabulary, "bad_words_ids");
   const auto refuse_with_beams = [&](bool wanted, const std::string& what) {
     if (!wanted || settings.num_beams == 1) return;
     throw Error("beam search (num_beams is " + std::to_string(settings.num_beams) + ") does not go with " +

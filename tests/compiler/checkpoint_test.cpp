@@ -64,7 +64,7 @@ TEST_CASE("a broken safetensors file is refused with its name and the cause") {
   const std::string entry = R"("a":{"dtype":"F32","shape":[2],"data_offsets":[0,8]})";
   const std::pair<std::string, std::string> cases[] = {
       {"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 5\n", "Git LFS pointer"},
-      {"", "not a safetensors file"},
+      {"", "is empty"},
       {"PK\x03\x04 a pickle in a zip", "not a safetensors file"},
       {"\xff\xff\xff\xff\xff\xff\xff\xff{}", "the most is"},
       {file_of("{" + entry + "}", "").substr(0, 20), "cut short inside its header"},
@@ -95,6 +95,8 @@ TEST_CASE("a shard that is missing or outside the folder is refused by name") {
   CHECK_THROWS_WITH(Checkpoint(folder.path()), ContainsSubstring("second.safetensors"));
   codegen::write_file(folder / "model.safetensors.index.json",
                       R"({"weight_map": {"a": "inner/../../other"}})");
+  CHECK_THROWS_WITH(Checkpoint(folder.path()), ContainsSubstring("not a file in its folder"));
+  codegen::write_file(folder / "model.safetensors.index.json", R"({"weight_map": {"a": "one\u0000two"}})");
   CHECK_THROWS_WITH(Checkpoint(folder.path()), ContainsSubstring("not a file in its folder"));
 }
 

@@ -72,6 +72,12 @@ TEST_CASE("embed pools, cuts and normalises as the checkpoint says") {
   check_refused(on_speller("embed") + Words{"--prompt", "a"}, "needs an encoder");
 }
 
+TEST_CASE("a module's settings are not read from outside the checkpoint") {
+  const Sentences bert;
+  bert.write("modules.json", R"([{"type": "a.Transformer"}, {"type": "a.Pooling", "path": "in/../.."}])");
+  check_refused(bert.embed("a"), "path is outside the folder");
+}
+
 TEST_CASE("embed keeps the lines' order on any number of threads") {
   const Sentences bert;
   std::string lines;

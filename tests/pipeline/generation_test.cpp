@@ -60,6 +60,10 @@ TEST_CASE("a key of generation_config.json that is not honoured is refused by na
       {R"({"token_healing": true})", "token_healing is true"},
       {R"({"do_sample": true, "typical_p": 0.5})", "typical_p is 0.5"},
       {R"({"num_beams": "four"})", "num_beams must be"},
+      {R"({"num_beams": 1025})", "num_beams must be from 1 to 1024"},
+      {R"({"forced_bos_token_id": 131})", "forced_bos_token_id has the token id 131"},
+      {R"({"forced_eos_token_id": 131})", "forced_eos_token_id has the token id 131"},
+      {R"({"bad_words_ids": [[3, 131]]})", "bad_words_ids has the token id 131"},
       {R"({"stop_strings": "."})", "stop_strings need a tokenizer"},
   }));
   json all = json::parse(settings);

@@ -1,0 +1,16 @@
+// Bounds on a model's size. They lie far above any real model, and keep rows within an int and offsets within
+// 64 bits.
+#pragma once
+
+#include "cli/flags.h"
+#include "codegen/graph.h"
+
+namespace tenon::cli {
+
+inline constexpr int kMaxExtent = 1 << 24;  ///< Also of the elements that a value has for one token.
+inline constexpr int kMaxLayers = 1024;
+
+/// Throws, with the value that is too large, before any pass computes with its size.
+void require_within_limits(const codegen::Graph& graph, const ModelFlags& flags);
+
+}  // namespace tenon::cli

@@ -1,0 +1,29 @@
+// Whether a model fits this machine, asked before anything is compiled or packed.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cli/model.h"
+#include "codegen/plan.h"
+
+namespace tenon::cli {
+
+struct Room {
+  std::string name;
+  std::uint64_t bytes;
+  std::uint64_t (*taken)(const tenon_needs& needs);
+};
+
+/// Memory and address space, within this process's limits.
+std::vector<Room> rooms_to_run();
+
+/// The free space for a weight image in `folder`, which need not exist yet.
+Room room_on_disk(const fs::path& folder);
+
+/// Throws unless `plan` fits every room. The error names the precision, and the context, that would.
+void require_room(const std::vector<Room>& rooms, const codegen::Plan& plan, const Model& model,
+                  const ModelFlags& flags);
+
+}  // namespace tenon::cli
