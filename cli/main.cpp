@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <exception>
 #include <map>
+#include <span>
 #include <system_error>
 
 #include "cli/commands/commands.h"
@@ -22,6 +23,44 @@ using host::kMaxSequences;
 constexpr int kDiffers = 1;
 constexpr int kBadInput = 2;
 constexpr int kMaxTokens = 1 << 30;
+
+/// CLI11 would read 0,8 as 8 and 010 as 8, and its ranges let NaN pass.
+std::string plain_number(std::string word) {
+  if (word.empty() || word.find(',') != std::string::npos || std::isnan(std::strtod(word.c_str(), nullptr))) {
+    throw CLI::ValidationError(fmt::format("{:?} is not a number; write one such as 0.5 or 1000", word));
+  }
+  const std::size_t first = word.find_first_not_of(" +-");
+  while (first < word.size() && word[first] == '0' && word[first + 1] >= '0' && word[first + 1] <= '9')
+    word.erase(first, 1);
+  return word;
+}
+
+void require_plain_numbers(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    const std::string type = option->get_type_name().substr(0, option->get_type_name().find(':'));
+    if (type == "INT" || type == "UINT" || type == "FLOAT") option->transform(plain_number);
+  }
+  for (CLI::App* inner : command.get_subcommands({})) require_plain_numbers(*inner);
+}
+
+/// An option that takes a vector would read [a] as a list.
+CLI::Option* add_repeated(CLI::App* command, const char* name, std::vector<std::string>& values,
+                          const char* help) {
+  const auto append = [&values](const std::string& value) { values.push_back(value); };
+  return command->add_option_function<std::string>(name, append, help)->trigger_on_parse();
+}
+
+/// The arguments as CLI11 takes them, the last first. It reads [[aa]] as an escape for [a], so that is
+/// escaped.
+std::vector<std::string> escaped_arguments(std::span<char*> arguments) {
+  std::vector<std::string> words;
+  for (const std::string_view argument : arguments) {
+    std::string& word = words.emplace_back();
+    const bool doubles = argument.starts_with("[[") && argument.ends_with("]]");
+    for (const char letter : argument) word.append(doubles ? 2 : 1, letter);
+  }
+  return {words.rbegin(), words.rend()};
+}
 
 CLI::App* add_command(CLI::App& app, ModelFlags& flags, const char* name, const char* summary,
                       const char* example) {
@@ -45,8 +84,10 @@ CLI::App* add_command(CLI::App& app, ModelFlags& flags, const char* name, const 
       ->add_option("--context", flags.options.context,
                    "The most tokens that a decoder is fed, or an encoder takes")
       ->check(CLI::Range(1, kMaxTokens));
-  command->add_flag("--slide{4}", flags.options.sinks,
-                    "Go on past a full context, keeping its first tokens: 4, or N with --slide=N");
+  command
+      ->add_flag("--slide{4}", flags.options.sinks,
+                 "Go on past a full context, keeping its first tokens: 4, or N with --slide=N")
+      ->transform(plain_number);
   command->add_flag("--int8-cache", flags.options.int8_cache, "Keep keys and values in 8 bits");
   command->add_option("--threads", flags.threads, "By default all that the process may use")
       ->check(CLI::Range(1, 1024));
@@ -56,10 +97,9 @@ CLI::App* add_command(CLI::App& app, ModelFlags& flags, const char* name, const 
                                              "A safetensors file, or a folder that holds one or its shards");
   command->add_option("--random-weights", flags.random_seed, "Seeded random weights")
       ->type_name("SEED")
+      ->transform(plain_number)
       ->excludes(weights);
-  command->add_option("-D,--define", flags.defines, "A macro for the declaration")
-      ->type_name("NAME=VALUE")
-      ->allow_extra_args(false);
+  add_repeated(command, "-D,--define", flags.defines, "A macro for the declaration")->type_name("NAME=VALUE");
   command->add_flag("--json", flags.json, "Print the result as JSON");
   return command;
 }
@@ -75,13 +115,7 @@ CLI::App* add_input(CLI::App* command, TextFlags& given, const char* file_help) 
 template <class Value>
 CLI::Option* add_ranged(CLI::App* command, const char* name, std::optional<Value>& value, Value least,
                         Value most, const char* help) {
-  // CLI::Range lets NaN pass.
-  const auto is_nan = [](const std::string& word) {
-    return std::isnan(std::strtod(word.c_str(), nullptr)) ? word + " is not a number" : "";
-  };
-  return command->add_option(name, value, help)
-      ->check(CLI::Range(least, most).description(""))
-      ->check(is_nan);
+  return command->add_option(name, value, help)->check(CLI::Range(least, most).description(""));
 }
 
 void add_decoding(CLI::App* command, ChatFlags& own) {
@@ -100,11 +134,10 @@ void add_decoding(CLI::App* command, ChatFlags& own) {
              "Above 1 makes tokens that were seen less likely");
   add_ranged(group, "--no-repeat-ngram", flags.no_repeat_ngram, 0, kMaxTokens,
              "No run of so many tokens comes twice; 0 allows all");
-  group->add_option("--ban", flags.ban, "A token, or a run such as 5,9, that never comes; may be repeated")
-      ->type_name("IDS")
-      ->allow_extra_args(false);
+  add_repeated(group, "--ban", flags.ban, "A token, or a run such as 5,9, that never comes; may be repeated")
+      ->type_name("IDS");
   group->add_option("--force", flags.force, "Tokens that the answer starts with")->type_name("IDS");
-  group->add_option("--stop", flags.stop, "End before this text; may be repeated")->allow_extra_args(false);
+  add_repeated(group, "--stop", flags.stop, "End before this text; may be repeated");
   add_ranged(group, "--beams", flags.beams, 1, kMaxSequences, "Beam search of this width");
   add_ranged(group, "--length-penalty", flags.length_penalty, -kLarge, kLarge,
              "The power of a beam's length that divides its score");
@@ -233,8 +266,7 @@ void add_explain(CLI::App& app, ModelFlags& flags) {
   command->add_option("--html", own->html,
                       "Also write a page with the graph, the arena, the ring and attention");
   CLI::Option* ids =
-      command->add_option("--ids", own->ids, "An input for the heat maps; repeat it for a second input")
-          ->allow_extra_args(false);
+      add_repeated(command, "--ids", own->ids, "An input for the heat maps; repeat it for a second input");
   command->add_option("--inputs", own->inputs, "The same from a safetensors file")->excludes(ids);
   command->callback([&flags, own] { explain(flags, *own); });
 }
@@ -325,8 +357,9 @@ int run_command(int argc, char** argv) {
                          add_verify, add_score, add_bench, add_cache}) {
     add(app, flags);
   }
+  require_plain_numbers(app);
   try {
-    app.parse(argc, argv);
+    app.parse(escaped_arguments(std::span(argv, argc).subspan(1)));
     return 0;
   } catch (const CLI::RuntimeError& error) {
     return error.get_exit_code();
