@@ -49,7 +49,7 @@ codegen::Compiled CrossCompiler::measure(const std::string& text) const {
   if (!fs::exists(object) || !fs::exists(call_graph)) {
     const codegen::Draft new_object(object);
     codegen::Draft new_call_graph(object);
-    new_call_graph.path.replace_extension(".ci");  // The compiler names it after the object.
+    new_call_graph.path = fs::path(new_object.path).replace_extension(".ci");  // As the compiler names it.
     command.insert(command.end(), {"-o", new_object.path});
     if (!run_program(command, "measuring code and stack")) {
       throw Error("{} cannot compile the model\n  set TENON_CROSS_CXX to an arm-none-eabi-g++ 12 or later",

@@ -115,11 +115,16 @@ TEST_CASE("two commands fill one new cache at once, which is private under any u
 TEST_CASE("clearing the cache removes what a cross compiler left") {
   const ScratchFolder folder;
   fs::create_directory(folder / "library");
+  fs::permissions(folder / "library", fs::perms::owner_all);
   for (const std::string ending : {".o", ".ci", ".o.77.part", ".o.77.ci"}) {
     write_file(folder / ("library/0123456789abcdef" + ending), "");
   }
+  const Outcome generated =
+      require_tenon({"gen", "toy", "--target", "cortex-m4", "--ram", "8K", "-o", folder / "out"},
+                    {"TENON_CACHE=" + folder.path().string()});
   require_tenon({"cache", "clear"}, {"TENON_CACHE=" + folder.path().string()});
   CHECK(count_files(folder / "library") == 0);
+  if (generated.err.find("not on the PATH") != std::string::npos) SKIP("there is no cross compiler");
 }
 
 TEST_CASE("a command that is older than the graph's definition says so") {
