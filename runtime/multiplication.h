@@ -135,22 +135,13 @@ struct Multiplication {
     });
   }
 
-  /// Fetches one of `parts` parts of the block that follows that of `strip` at `first_input`.
-  /// Unless it is inlined, g++ takes it for a function without effect and drops the call.
-  TENON_INLINE void prefetch_next_block(Rows strip, int first_input, int part, int parts) const {
-    const bool same_strip = first_input + layout.block_inputs() < layout.padded_inputs();
-    const int first = same_strip ? first_input + layout.block_inputs() : 0;
-    const std::size_t begin = same_strip ? layout.bytes_before(first) : 0;
-    const std::size_t end =
-        layout.bytes_before(smaller(first + layout.block_inputs(), layout.padded_inputs()));
-    const Rows lines = share(static_cast<int>((end - begin) / kLineBytes), part, parts);
-    const Rows next = same_strip ? strip : strip_from(strip.end, layout.panels);
-    for (int panel = next.begin; panel < next.end; ++panel) {
-      const std::uint8_t* block = weights + layout.panel_offset(panel) + begin;
-      for (int line = lines.begin; line < lines.end; ++line) {
-        __builtin_prefetch(block + (line * kLineBytes), 0, 2);
-      }
-    }
+  /// A panel of the block that follows that of `strip` at `first_input`. It may lie past the matrix.
+  [[nodiscard]] std::uintptr_t next_block(Rows strip, int first_input, int panel) const {
+    const int next = first_input + layout.block_inputs();
+    const std::size_t offset = next < layout.padded_inputs()
+                                   ? layout.panel_offset(strip.begin + panel) + layout.bytes_before(next)
+                                   : layout.panel_offset(strip.end + panel);
+    return reinterpret_cast<std::uintptr_t>(weights) + offset;
   }
 
   static Rows strip_from(int panel, int end) { return {panel, smaller(panel + kStripPanels, end)}; }
@@ -231,7 +222,13 @@ struct Multiplication {
           block.panels = own;
           block.panel_bytes = unpacked_panel_bytes;
         }
-        prefetch_next_block(strip, first, (row - mine.begin) / kTileRows, divide_up(mine.count(), kTileRows));
+        // The first tiles each fetch a panel of the next block, line by line: a burst would stall them.
+        // A tile of fewer rows fetches all four.
+        if (const int turn = (row - mine.begin) / kTileRows; turn < kStripPanels) {
+          const std::uintptr_t next = next_block(strip, first, tile.count() == kTileRows ? turn : 0);
+          block.lookahead.far =
+              static_cast<std::ptrdiff_t>(next - reinterpret_cast<std::uintptr_t>(block.panels));
+        }
         multiply_strip<kTileFormat, kTileRows>(block, tile.count(), strip.count());
         if (first + inputs == all_inputs) finish(closure, {sums, tile, strip});
       }

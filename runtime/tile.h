@@ -62,6 +62,7 @@ class Tile {
  private:
   using Step = Product<tile_format(kFormat)>;
   // A full tile is bound by its products, and is nearly always one of many on weights that are in the cache.
+  // It fetches only one stream, for those to come.
   static constexpr bool kPrefetches = kRows != kTileRows || kFormat != tile_format(kFormat);
 
   TENON_INLINE Tile(const Operands& operands, int first)
@@ -96,6 +97,8 @@ class Tile {
     if constexpr (kPrefetches) {
       const std::uint8_t* ahead = line_ + (line_ < turn_ ? lookahead_.near : lookahead_.far);
       prefetch<divide_up(kVectors, kPanelVectors)>(ahead, panel_bytes_, lookahead_.once);
+    } else {
+      __builtin_prefetch(line_ + lookahead_.far, 0, 2);
     }
     TENON_UNROLL
     for (int vector = 0; vector < kVectors; ++vector) {
