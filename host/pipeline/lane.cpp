@@ -27,6 +27,7 @@ void Lane::adopt(std::span<const std::int32_t> fed) {
   reserve(std::ssize(fed));
   std::ranges::copy(fed, sequence_.tokens);
   sequence_.fed = static_cast<std::int32_t>(fed.size());
+  sequence_.stamp = 0;  // The state was changed from outside, and these tokens are what it holds.
 }
 
 void Lane::set_rules(std::int32_t prompt_length) {
