@@ -397,7 +397,6 @@ int run_and_report(int argc, char** argv) noexcept {
 }  // namespace tenon::cli
 
 int main(int argc, char** argv) {
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A limit on file sizes then acts as a full disk does.
   const int code = tenon::cli::run_and_report(argc, argv);
   tenon::cli::pass_on_signal();
   return code;

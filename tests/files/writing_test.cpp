@@ -60,7 +60,7 @@ TEST_CASE("a write that fails half way is an error, and leaves the earlier files
   const std::string earlier = read_file(file);
   const std::ptrdiff_t files = count_files(folder.path());
 
-  const Outcome outcome = run_in_shell("ulimit -f 1 && \"$@\"", command, folder.path());
+  const Outcome outcome = run_in_shell(R"(trap "" XFSZ && ulimit -f 1 && "$@")", command, folder.path());
   CHECK(outcome.exit_code == 2);
   CHECK_THAT(outcome.err, ContainsSubstring("cannot write " + file));
   CHECK((read_file(file) == earlier));
