@@ -17,8 +17,8 @@ inline double apply_scalar(ir::Fn fn, double a, double b = 0, double c = 0) {
     case kSubtract: return a - b;
     case kMultiply: return a * b;
     case kDivide: return a / b;
-    case kMin: return std::min(a, b);
-    case kMax: return std::max(a, b);
+    case kMin: return std::isnan(b) ? b : std::min(a, b);
+    case kMax: return std::isnan(b) ? b : std::max(a, b);
     case kLess: return a < b ? 1 : 0;
     case kLessEqual: return a <= b ? 1 : 0;
     case kWhere: return a != 0 ? b : c;

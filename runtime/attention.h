@@ -357,7 +357,7 @@ struct Attention {
         score = hn::IfThenElse(hn::RebindMask(Tag<float>(), inside), *score, *Floats(-kInfinity));
       }
       store(scores, i, score);
-      peak = max(peak, score);
+      peak = hn::Max(*peak, *score);  // A NaN shows through its own weight.
     };
     for (int slot = covered.begin; slot < covered.end; slot += kLanes) {
       if (slot >= seen.begin) {
@@ -365,7 +365,7 @@ struct Attention {
       }
       if (slot < covered.end) finish_vector(slot, true);
     }
-    return Max::across(peak);
+    return hn::ReduceMax(Tag<float>(), *peak);
   }
 
   /// Writes exp(score - peak) as input for the product with the values. Returns their sum.
@@ -404,7 +404,7 @@ struct Attention {
             multiply_add(load(merged, Lanes{first}), keep, load(partial, Lanes{first}) * take));
     }
     merged[kTotal] = first_lane(multiply_add(merged[kTotal], keep, partial[kTotal] * take));
-    merged[kPeak] = first_lane(max(Floats(merged[kPeak]), Floats(partial[kPeak])));
+    merged[kPeak] = first_lane(hn::Max(*Floats(merged[kPeak]), *Floats(partial[kPeak])));
   }
 
   void finish(int kv_head, int query, const float* merged) const {

@@ -76,7 +76,7 @@ struct KvCache {
   static TENON_INLINE float to_bytes(std::int8_t* integers, const float* vector) {
     const float peak = reduce_lanes<Max, kWidth>([&](auto i) { return abs(load(vector, i)); }) + 1e-30F;
     round_to<kWidth>(integers, vector, 127 / peak);
-    return (peak / 127) + reduce_lanes<Sum, kWidth>([&](auto i) { return load(vector, i) * 0; });
+    return peak / 127;
   }
 
   static HWY_NOINLINE HWY_FLATTEN void store_in(std::uint8_t* block, int slot, const float* keys,

@@ -12,8 +12,13 @@ inline constexpr float kInfinity = __builtin_huge_valf();
 TENON_INLINE float first_lane(Floats x) { return hn::GetLane(*x); }
 TENON_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return hn::MulAdd(*a, *b, *c); }
 
-TENON_INLINE Floats min(Floats a, Floats b) { return hn::Min(*a, *b); }
-TENON_INLINE Floats max(Floats a, Floats b) { return hn::Max(*a, *b); }
+// A NaN on either side stays, or a ReLU would turn a bad input into a plausible output.
+TENON_INLINE Floats min(Floats a, Floats b) {
+  return hn::IfThenElse(hn::IsNaN(*b), *b, hn::IfThenElse(hn::Lt(*b, *a), *b, *a));
+}
+TENON_INLINE Floats max(Floats a, Floats b) {
+  return hn::IfThenElse(hn::IsNaN(*b), *b, hn::IfThenElse(hn::Lt(*a, *b), *b, *a));
+}
 TENON_INLINE Floats abs(Floats x) { return hn::Abs(*x); }
 TENON_INLINE Floats floor(Floats x) { return hn::Floor(*x); }
 TENON_INLINE Floats sqrt(Floats x) { return hn::Sqrt(*x); }
@@ -40,7 +45,7 @@ TENON_INLINE Floats exp_of_rest(Floats x, Floats twos) {
 TENON_INLINE Floats exp(Floats x) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   // Here one instruction scales by any power of two, which halves the work. Min and Max pass on a second NaN.
-  const Floats bounded = min(89, max(-104, x));
+  const Floats bounded = hn::Min(*Floats(89), hn::Max(*Floats(-104), *x));
   const Floats twos = hn::Round(*(bounded * kLog2OfE));
   return hn::MulByFloorPow2(*exp_of_rest(bounded, twos), *twos);
 #elif TENON_CORTEX_M
@@ -118,8 +123,8 @@ TENON_INLINE Floats angle(std::int64_t position, Floats frequency) {
   return Floats(hn::ConvertTo(Tag<float>(), *phase.as<std::int32_t>())) * (kTurn / kFixedOne);
 }
 
-inline float min(float a, float b) { return smaller(a, b); }
-inline float max(float a, float b) { return larger(a, b); }
+inline float min(float a, float b) { return __builtin_isnan(b) != 0 ? b : smaller(b, a); }
+inline float max(float a, float b) { return __builtin_isnan(b) != 0 ? b : larger(a, b); }
 inline float less(float a, float b) { return a < b ? 1.0F : 0.0F; }
 inline float less_equal(float a, float b) { return a <= b ? 1.0F : 0.0F; }
 inline float where(float condition, float a, float b) { return condition != 0 ? a : b; }
@@ -158,7 +163,9 @@ struct Sum {
 struct Max {
   static constexpr float kNeutral = -kInfinity;
   static TENON_INLINE auto join(auto a, auto b) { return max(a, b); }
-  static TENON_INLINE float across(Floats x) { return hn::ReduceMax(Tag<float>(), *x); }
+  static TENON_INLINE float across(Floats x) {
+    return hn::AllTrue(Tag<float>(), hn::Eq(*x, *x)) ? hn::ReduceMax(Tag<float>(), *x) : __builtin_nanf("");
+  }
 };
 
 /// Reduces `term(lanes)` over [0, kExtent) to one float.

@@ -1,5 +1,6 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "tests/support/support.h"
@@ -24,6 +25,19 @@ TEST_CASE("every op agrees with the interpreter, tap by tap") {
 TEST_CASE("graphs that take rare paths through the generator agree with the interpreter") {
   require_tenon({"verify", source_path("tests/command/corners.cpp"), "--random-weights", "1"});
   require_tenon({"verify", source_path("tests/command/prepared.cpp"), "--random-weights", "1"});
+}
+
+TEST_CASE("no minimum or maximum hides a NaN") {
+  const std::string target = GENERATE("native", "scalar");
+  std::vector<float> values(std::size_t{3} * 67, 0.5F);
+  values[67 + 5] = NAN;
+  const Tensors outputs =
+      evaluate({source_path("tests/command/not_finite.cpp"), "--target", target}, {{"x", {{3, 67}, values}}});
+  REQUIRE(outputs.size() == 6);
+  for (const auto& [name, output] : outputs) {
+    CAPTURE(target, name);
+    CHECK(std::ranges::count(output.values, 0.0F) == 1);
+  }
 }
 
 TEST_CASE("a decoder that prepares a value without input is still a plain decoder") {
