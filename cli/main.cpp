@@ -35,9 +35,18 @@ std::string plain_number(std::string word) {
   return word;
 }
 
+std::string whole_number(std::string word) {
+  if (!word.starts_with("0x") && word.find_first_not_of("+- 0123456789_'") != std::string::npos) {
+    throw CLI::ValidationError(fmt::format("{:?} is not a whole number", word));
+  }
+  return word;
+}
+
 void require_plain_numbers(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
     const std::string type = option->get_type_name().substr(0, option->get_type_name().find(':'));
+    const bool has_unit = option->get_type_name().find("SIZE") != std::string::npos;
+    if ((type == "INT" || type == "UINT") && !has_unit) option->transform(whole_number);
     if (type == "INT" || type == "UINT" || type == "FLOAT") option->transform(plain_number);
   }
   for (CLI::App* inner : command.get_subcommands({})) require_plain_numbers(*inner);
@@ -186,12 +195,12 @@ void add_gen(CLI::App& app, ModelFlags& flags) {
 
 void add_run(CLI::App& app, ModelFlags& flags) {
   const auto own = std::make_shared<RunFlags>();
-  CLI::App* command =
-      add_command(app, flags, "run", "Continue, translate, answer or transcribe",
-                  "tenon run google/flan-t5-small --prompt \"Translate to German: the cat drinks water\"\n"
-                  "  tenon run openai-community/gpt2 --prompt-file start.txt --temperature 0.8\n"
-                  "  tenon run openai/whisper-base --audio talk.mp3\n"
-                  "  tenon run toy --ids 0,1,2");
+  CLI::App* command = add_command(
+      app, flags, "run", "Continue, translate, answer or transcribe",
+      "tenon run google/flan-t5-small --prompt \"translate English to German: The house is wonderful.\"\n"
+      "  tenon run openai-community/gpt2 --prompt-file start.txt --temperature 0.8\n"
+      "  tenon run openai/whisper-base --audio talk.mp3\n"
+      "  tenon run toy --ids 0,1,2");
   CLI::App* input = add_input(command, own->prompt, "The text from a file, or - for the standard input");
   CLI::Option* ids = input->add_option("--ids", own->ids, "The prompt, or an encoder-decoder's source");
   CLI::Option* audio = input->add_option("--audio", own->audio, "A WAV, FLAC, Ogg or MP3 file to transcribe");
@@ -364,7 +373,10 @@ int run_command(int argc, char** argv) {
   } catch (const CLI::RuntimeError& error) {
     return error.get_exit_code();
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadInput;
+    // A mistyped word also leaves something missing, which CLI11 would report first.
+    const std::vector<std::string> unknown = app.remaining(true);
+    const bool mistyped = dynamic_cast<const CLI::RequiredError*>(&error) != nullptr && !unknown.empty();
+    return (mistyped ? app.exit(CLI::ExtrasError(unknown)) : app.exit(error)) == 0 ? 0 : kBadInput;
   }
 }
 

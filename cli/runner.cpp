@@ -77,6 +77,9 @@ void apply(const DecodingFlags& flags, int vocabulary, host::GenerationSettings&
   const auto take = [](const auto& given, auto& setting) {
     if (given) setting = *given;
   };
+  if (flags.min_tokens && flags.max_tokens && *flags.min_tokens > *flags.max_tokens) {
+    throw Error("--min-tokens {} is more than --max-tokens {}", *flags.min_tokens, *flags.max_tokens);
+  }
   if (flags.max_tokens) settings.max_new_tokens = flags.max_tokens;
   if (flags.min_tokens) settings.min_new_tokens = flags.min_tokens;
   take(flags.temperature, settings.temperature);

@@ -128,11 +128,13 @@ class Fitter {
                          : plan.axes.all.empty() ? 1
                                                  : plan.axes.all[0].axis.extent;
     const int wanted = options_.context.value_or(declared);
+    // A context would put an end to such a stream, and so is no remedy.
+    const bool is_endless = graph_.streams() && plan.context == 0 && !options_.sinks;
     std::string lines;
     int best = 0;
     for (const auto& [flags, options] : savings(plan)) {
       const int context = best == wanted ? 0 : longest_context(options, wanted);
-      if (context <= best) continue;
+      if (context <= best || (is_endless && context < wanted)) continue;
       best = context;
       lines += fmt::format("\n   {}{}", flags, context < wanted ? fmt::format(" --context {}", context) : "");
     }

@@ -31,8 +31,8 @@ layout::Cache size_cache(const Plan& plan, int id) {
   const Shape& keys = cache.shape;
   int slots = keys.tokens.extent;
   if (keys.tokens == plan.graph.streamed && cache.attributes.window > 0) {
-    // A chunk's first query still needs W - 1 earlier keys, and a narrow value clears the slot after its own.
-    slots = cache.attributes.window + plan.chunk;
+    // A chunk's first query still needs W - 1 earlier keys, and a 16-bit value clears the slot after its own.
+    slots = cache.attributes.window + plan.chunk - (bits_of(plan, id) == 16 ? 0 : 1);
     if (plan.context != 0) slots = std::min(slots, plan.context);
   }
   const int block_slots =

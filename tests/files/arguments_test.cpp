@@ -17,6 +17,14 @@ TEST_CASE("a number with a comma, an empty one and NaN are refused") {
   check_refused(arguments, "is not a number");
 }
 
+TEST_CASE("a mistake on the command line is named") {
+  check_refused({"rnu", "toy"}, "rnu");
+  check_refused({"run", "toy", "--promt", "a"}, "--promt");
+  check_refused({"run", "toy", "--ids", "0", "--top-k", "0.9"}, "not a whole number");
+  check_refused({"run", "toy", "--ids", "0", "--context", "4k"}, "not a whole number");
+  check_refused({"run", "toy", "--ids", "0", "--min-tokens", "7", "--max-tokens", "6"}, "is more than");
+}
+
 TEST_CASE("a leading zero does not make a number octal") {
   const auto seed = [](const std::string& word) {
     return result_of({"run", "toy", "--ids", "0", "--temperature", "00.5", "--seed", word})["seed"];

@@ -77,6 +77,14 @@ TEST_CASE("a model over its budget gets a table and no files, and each remedy fi
   CHECK(remedies >= 2);
 }
 
+TEST_CASE("no remedy puts an end to an endless stream") {
+  const ScratchFolder folder;
+  const Outcome outcome = run_tenon(
+      {"gen", source_path("tests/runtime/banded.cpp"), "--no-weights", "--ram", "40K", "-o", folder.path()});
+  CHECK(outcome.exit_code == 2);
+  CHECK_THAT(outcome.err, !ContainsSubstring("--context"));
+}
+
 TEST_CASE("a budget that nothing meets says so, and one that is no size is refused") {
   const Llama llama;
   CHECK_THAT(llama.gen({"--flash", "10K"}).err, ContainsSubstring("no precision or context fits"));
