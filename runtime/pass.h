@@ -151,8 +151,8 @@ void for_rows(const Pass& pass, Rows rows, const Body& body) {
 }
 
 /// Reports each sequence's rows in turn.
-TENON_SHARED inline void report(const Pass& pass, const char* name, int index, Rows rows, int width,
-                                int stride, const float* first_row) {
+TENON_SMALL inline void report(const Pass& pass, const char* name, int index, Rows rows, int width,
+                               int stride, const float* first_row) {
   for (Rows run{rows.begin, rows.begin}; run.end < rows.end && pass.observer.report != nullptr;) {
     run.begin = run.end;
     while (run.end < rows.end && pass.state_of(run.end) == pass.state_of(run.begin)) ++run.end;

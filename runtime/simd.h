@@ -28,11 +28,14 @@ static_assert(HWY_STATIC_TARGET == TENON_EXPECTED_TARGET,
 #define TENON_HELIUM 0
 #endif
 
-/// For what is called from several places and takes little of the time.
+/// The first is for what is called from several places and takes little of the time. The second is for aids
+/// to debugging, and makes the code around their calls small too.
 #if TENON_CORTEX_M
 #define TENON_SHARED __attribute__((noinline))
+#define TENON_SMALL __attribute__((noinline, cold))
 #else
 #define TENON_SHARED
+#define TENON_SMALL
 #endif
 
 #if (defined(TENON_EXPECT_DOT_PRODUCT) && !defined(__ARM_FEATURE_DOTPROD)) || \
