@@ -38,7 +38,7 @@ auto count(const std::string& source, const std::string& kernel, const std::stri
 constexpr const char* kMatmul = "matmul<";
 constexpr const char* kEpilogue = "outputs<";
 constexpr const char* kAttention = "attention<";
-constexpr const char* kRowLoop = "for_rows(";
+constexpr const char* kRowLoop = "for_rows";
 
 TEST_CASE("soft caps run inside attention and the head, and QK-norm in the loop that fills the cache") {
   const std::string source = generated_source("local_global");
