@@ -180,6 +180,14 @@ TEST_CASE("a saved state spares the prefix that two commands share, and changes 
   check_refused(spell("a") + Words{"--state", folder / "absent/state"}, "cannot write");
 }
 
+TEST_CASE("a file that --state wrote in format version 1 still opens") {
+  const ScratchFolder folder;
+  fs::copy_file(source_path("tests/runtime/samples/toy_run.v1"), folder / "state");
+  const json result = result_of({"run", "toy", "--ids", "0,1,2,3", "--state", folder / "state"});
+  CHECK(result["reused_tokens"] == 3);
+  CHECK(result["ids"] == std::vector{5});
+}
+
 TEST_CASE("score reads words, and with --slide goes over many contexts") {
   std::string text;
   std::string ids;
