@@ -109,7 +109,8 @@ class Toolchain:
         if self.target in BOARDS:
             return run(BOARD / "run", BOARDS[self.target], program)
         if self.target == "wasm32":
-            return run("node", "--no-warnings", "--eval", RUN_WASM, program)
+            # With fast calls, node can collect garbage inside a WASI call, and then crashes.
+            return run("node", "--no-warnings", "--no-turbo-fast-api-calls", "--eval", RUN_WASM, program)
         # The older cores stop at any instruction that their target should not use.
         cores = {"neon": "cortex-a53", "neon_dot": "cortex-a76"}
         core = cores.get(self.target, f"max,sve-default-vector-length={vector_bytes}")
