@@ -24,7 +24,7 @@ def translate(job: Job) -> Work:
 
 def transcribe(job: Job) -> Work:
     model = AutoModelForSpeechSeq2Seq.from_pretrained(job.folder, dtype=torch.float32)
-    processor = WhisperProcessor.from_pretrained(job.folder)
+    processor: Any = WhisperProcessor.from_pretrained(job.folder)
 
     def words(path: str) -> Any:
         samples, rate = soundfile.read(path)
