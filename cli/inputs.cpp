@@ -143,12 +143,10 @@ codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length) {
   return inputs;
 }
 
-codegen::Array parse_ids(const std::string& text) {
+codegen::Array parse_ids(std::string text) {
   codegen::Array ids;
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  std::string spaced = text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-  std::ranges::replace(spaced, ',', ' ');
-  std::istringstream words(spaced);
+  std::ranges::replace(text, ',', ' ');
+  std::istringstream words(text);
   for (std::string word; words >> word;) {
     std::int64_t id = 0;
     const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), id);

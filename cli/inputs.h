@@ -33,6 +33,6 @@ Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
 codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length);
 
 /// "0, 1, 2" as one input.
-codegen::Array parse_ids(const std::string& text);
+codegen::Array parse_ids(std::string text);
 
 }  // namespace tenon::cli

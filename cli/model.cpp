@@ -69,7 +69,7 @@ void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& fla
   }
   model.folder = folder;
   model.files = {config_file, host::generation_file(folder)};
-  model.name = codegen::identifier_from(Config(config_file).word("model_type"));
+  model.name = codegen::identifier_from(Config(config_file)["model_type"].text_or(""));
   const codegen::Checkpoint* checkpoint =
       flags.random_seed ? nullptr : open_checkpoint(model, flags.weights.value_or(folder));
   trace(model, cached_text(declaration_of(folder, checkpoint, flags), ".cpp"), flags);

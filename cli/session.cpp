@@ -8,6 +8,7 @@
 #include "cli/room.h"
 #include "codegen/emit/api.h"
 #include "codegen/targets.h"
+#include "host/pipeline/status.h"
 
 namespace tenon::cli {
 namespace {
@@ -100,10 +101,6 @@ void check_ids(const codegen::Graph& graph, int port, const Array& ids) {
 
 }  // namespace
 
-void require_ok(tenon_status status) {
-  if (status != TENON_OK) throw Error("{}", tenon_status_text(status));
-}
-
 std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const Arrays& inputs) {
   const codegen::Graph& graph = plan.graph;
   std::vector<std::int64_t> lengths(plan.axes.all.size());
@@ -149,7 +146,7 @@ tenon_decoder Session::description() const { return library_.function<tenon_deco
 Arrays Session::start(const Arrays& inputs) {
   const std::vector<std::int64_t> lengths = check_inputs(plan_, inputs);
   if (!interface_.has_whole) {
-    require_ok(library_.function<tenon_status(const tenon_instance*)>("model_reset")(&instance_));
+    host::require_ok(library_.function<tenon_status(const tenon_instance*)>("model_reset")(&instance_));
     return {};
   }
   const auto rows_of = [&](codegen::Axis tokens) {
@@ -167,8 +164,8 @@ Arrays Session::start(const Arrays& inputs) {
   for (const codegen::Axis& tokens : interface_.whole.axes) {
     given.push_back(static_cast<std::int32_t>(rows_of(tokens)));
   }
-  require_ok(library_.function<Whole>("any_whole")(&instance_, arguments.in.data(), given.data(),
-                                                   arguments.out.data()));
+  host::require_ok(library_.function<Whole>("any_whole")(&instance_, arguments.in.data(), given.data(),
+                                                         arguments.out.data()));
   Arrays outputs;
   arguments.append_outputs(outputs);
   return outputs;
@@ -181,14 +178,14 @@ void Session::step(const void* const* inputs, std::int32_t count, std::int32_t w
 }
 
 void Session::step(const void* const* inputs, std::span<const tenon_feed> feeds, float* const* outputs) {
-  require_ok(step_(&instance_, inputs, feeds.data(), static_cast<std::int32_t>(feeds.size()), outputs));
+  host::require_ok(step_(&instance_, inputs, feeds.data(), static_cast<std::int32_t>(feeds.size()), outputs));
 }
 
 void Session::fork_into(void* state) const {
   tenon_instance other = instance_;  // NOLINT(cppcoreguidelines-slicing): it borrows the rest of the memory.
   other.state = state;
-  require_ok(library_.function<tenon_status(const tenon_instance*, const void*, std::int64_t)>("model_fork")(
-      &other, instance_.state, 0));
+  host::require_ok(library_.function<tenon_status(const tenon_instance*, const void*, std::int64_t)>(
+      "model_fork")(&other, instance_.state, 0));
 }
 
 void Session::step(const Arrays& inputs, std::int64_t first, std::int32_t count, Arrays& outputs) {

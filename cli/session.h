@@ -52,9 +52,6 @@ class Session {
   Step* step_ = nullptr;
 };
 
-/// Throws the status's text.
-void require_ok(tenon_status status);
-
 /// Throws, with the numbers, unless the inputs fit the model. Returns the length of each token axis.
 /// Inputs that are not there are not checked.
 std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen::Arrays& inputs);

@@ -4,6 +4,7 @@
 
 #include "cli/interrupt.h"
 #include "codegen/hash.h"
+#include "host/pipeline/status.h"
 
 namespace tenon::cli {
 namespace {
@@ -65,7 +66,7 @@ void save_state(const fs::path& file, Session& session, const host::TextPipeline
   const Library& library = session.library();
   std::vector<std::byte> state(
       library.function<std::size_t(const tenon_instance*)>("model_saved_bytes")(&session.instance()));
-  require_ok(library.function<tenon_status(const tenon_instance*, void*, std::size_t)>("model_save")(
+  host::require_ok(library.function<tenon_status(const tenon_instance*, void*, std::size_t)>("model_save")(
       &session.instance(), state.data(), state.size()));
 
   const std::span<const std::int32_t> ids = pipeline.fed();

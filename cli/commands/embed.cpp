@@ -9,6 +9,7 @@
 #include "cli/session.h"
 #include "cli/text.h"
 #include "host/pipeline/sentence_embedder.h"
+#include "host/pipeline/status.h"
 #include "host/pipeline/text_file.h"
 
 namespace tenon::cli {
@@ -41,7 +42,8 @@ struct Worker {
                  state.size(),
                  scratch.data(),
                  scratch.size()} {
-    require_ok(session.library().function<tenon_status(const tenon_instance*)>("model_init")(&instance));
+    host::require_ok(
+        session.library().function<tenon_status(const tenon_instance*)>("model_init")(&instance));
   }
 
   host::Mapping state;

@@ -10,6 +10,7 @@
 #include "cli/session.h"
 #include "cli/text.h"
 #include "host/pipeline/engine.h"
+#include "host/pipeline/status.h"
 #include "host/pipeline/text_file.h"
 
 namespace tenon::cli {
@@ -61,7 +62,7 @@ class Scorer {
   /// The rows of logits that this step scored. They last until the next.
   const std::vector<float>& step() {
     logits_.clear();
-    require_ok(tenon_score(&engine_, &scoring_));
+    host::require_ok(tenon_score(&engine_, &scoring_));
     return logits_;
   }
 
@@ -79,7 +80,7 @@ class Scorer {
 double divergence(const tenon_decoder& decoder, const float* exact, const float* tested) {
   const auto exponentiate = [&](const float* logits, std::vector<float>& weights) {
     std::int32_t best = 0;
-    require_ok(decoder.passes.largest(logits, &best));
+    host::require_ok(decoder.passes.largest(logits, &best));
     weights.resize(decoder.vocabulary);
     decoder.passes.exponentiate(logits, decoder.vocabulary, logits[best], 1,
                                 std::numeric_limits<float>::lowest(), weights.data());

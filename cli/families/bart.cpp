@@ -36,7 +36,7 @@ FamilyDeclaration declare_bart(const FamilyInput& input) { return declare_common
 FamilyDeclaration declare_marian(const FamilyInput& input) {
   input.config.allow_only("share_encoder_decoder_embeddings", "true");
   if (width_of(input) % 2 != 0)
-    input.config.refuse("d_model", "which is odd, so sines and cosines cannot pair up");
+    input.config.reject("d_model", "which is odd, so sines and cosines cannot pair up");
   // Older files store the sinusoids, perhaps rounded, and transformers then reads them.
   const bool stored =
       input.holds("model.encoder.embed_positions.weight") || input.holds("encoder.embed_positions.weight");

@@ -22,13 +22,13 @@ Value choose(const Config& config, const char* key, const std::string& word,
   std::vector<std::string> known;
   known.reserve(table.size());
   for (const auto& entry : table) known.push_back(entry.first);
-  config.refuse(key, fmt::format("which Tenon does not support\n  it supports {}", fmt::join(known, ", ")));
+  host::refuse(config[key], fmt::format("it supports {}", fmt::join(known, ", ")));
 }
 
 std::string decoder_settings(const Config& generation, std::optional<int> start) {
-  const std::vector<int> eos = generation.ids("eos_token_id");
+  const std::vector<int> eos = host::ids_of(generation["eos_token_id"]);
   if (eos.size() > TokenSet().ids.size()) {
-    generation.refuse("eos_token_id", fmt::format("more than {} ids", TokenSet().ids.size()));
+    generation.reject("eos_token_id", fmt::format("more than {} ids", TokenSet().ids.size()));
   }
   return fmt::format("{{.start = {}, .eos = {{{}}}}}", start.value_or(0), fmt::join(eos, ", "));
 }
@@ -66,7 +66,7 @@ int FamilyInput::extent(const char* generic, const char* own, int fallback) cons
 
 void FamilyInput::check_heads(const char* key, int heads, int head_width) const {
   if (head_width <= kMaxExtent / heads) return;
-  config.refuse(key,
+  config.reject(key,
                 fmt::format("and heads of width {} then have more than {} elements", head_width, kMaxExtent));
 }
 
@@ -78,7 +78,7 @@ Enumerator FamilyInput::activation_named(const std::string& name, const char* ke
 }
 
 Enumerator FamilyInput::activation(const char* key, const char* fallback) const {
-  return activation_named(config.word(key, fallback), key);
+  return activation_named(config[key].text_or(fallback), key);
 }
 
 int FamilyInput::start(int fallback, int vocabulary) const {
@@ -87,7 +87,7 @@ int FamilyInput::start(int fallback, int vocabulary) const {
   const char* key = !generation.has(kStart) && generation.has("bos_token_id") ? "bos_token_id" : kStart;
   const Config& holder = generation.has(key) ? generation : config;
   const int id = holder.count(key, fallback);
-  if (id >= vocabulary) holder.refuse(key, fmt::format("and must be an id below {}", vocabulary));
+  if (id >= vocabulary) holder.reject(key, fmt::format("and must be an id below {}", vocabulary));
   return id;
 }
 
@@ -95,7 +95,7 @@ Family::Family(const char* model_type, Mapping mapping) { families().emplace(mod
 
 std::string family_source(const FamilyInput& input) {
   const Config& config = input.config;
-  const Family::Mapping declare = choose(config, "model_type", config.word("model_type"), families());
+  const Family::Mapping declare = choose(config, "model_type", config["model_type"].text_or(""), families());
   config.allow_only("quantization_config", "null", "use the unquantised checkpoint with --precision");
   config.allow_only("auto_map", "null", "it names code of the checkpoint's own, which is never run");
   config.allow_only("per_layer_config", "null");
@@ -104,7 +104,7 @@ std::string family_source(const FamilyInput& input) {
                     "remove it, and name that file with --weights");
   for (const char* key : {"num_hidden_layers", "n_layer", "num_layers", "num_decoder_layers",
                           "encoder_layers", "decoder_layers"}) {
-    if (config.count(key, 0) > kMaxLayers) config.refuse(key, fmt::format("and the most is {}", kMaxLayers));
+    if (config.count(key, 0) > kMaxLayers) config.reject(key, fmt::format("and the most is {}", kMaxLayers));
   }
 
   const FamilyDeclaration family = declare(input);

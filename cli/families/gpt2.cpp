@@ -9,7 +9,7 @@ FamilyDeclaration declare_gpt2(const FamilyInput& input) {
   const Config& config = input.config;
   const int width = input.extent("hidden_size", "n_embd", 768);
   const int heads = input.extent("num_attention_heads", "n_head", 12);
-  if (width % heads != 0) config.refuse("n_head", "which does not divide n_embd");
+  if (width % heads != 0) config.reject("n_head", "which does not divide n_embd");
   config.allow_only("scale_attn_by_inverse_layer_idx", "false");
   config.allow_only("add_cross_attention", "false");
   const bool scales = config.flag("scale_attn_weights", true);

@@ -15,15 +15,16 @@ std::string layer_kinds(const Config& config, const LlamaVariant& variant, int l
     }
     return kinds;
   }
-  for (const std::string& type : config.words(kKey)) {
+  for (const host::text::Setting& item : config[kKey].items()) {
+    const std::string type = item.text();
     if (type != "full_attention" && type != "sliding_attention") {
-      config.refuse(kKey, "which Tenon does not support\n  it supports full_attention, sliding_attention");
+      host::refuse(config[kKey], "it supports full_attention, sliding_attention");
     }
     if (type == "sliding_attention" && variant.window == 0)
-      config.refuse(kKey, "but no sliding_window is in use");
+      config.reject(kKey, "but no sliding_window is in use");
     kinds += type.front();
   }
-  if (std::ssize(kinds) != layers) config.refuse(kKey, "not one type for each of num_hidden_layers");
+  if (std::ssize(kinds) != layers) config.reject(kKey, "not one type for each of num_hidden_layers");
   return kinds;
 }
 
@@ -60,9 +61,9 @@ FamilyDeclaration declare_llama_variant(const FamilyInput& input, const LlamaVar
       config.is_null(kKvHeads) ? heads : config.extent(kKvHeads, variant.kv_heads.value_or(heads));
   const int head_width = config.extent("head_dim", variant.head_width.value_or(width / heads));
   input.check_heads("num_attention_heads", heads, head_width);
-  if (heads % kv_heads != 0) config.refuse(kKvHeads, "which does not divide num_attention_heads");
+  if (heads % kv_heads != 0) config.reject(kKvHeads, "which does not divide num_attention_heads");
   if (head_width == 0 || head_width % 2 != 0) {
-    config.refuse(config.has("head_dim") ? "head_dim" : "num_attention_heads",
+    config.reject(config.has("head_dim") ? "head_dim" : "num_attention_heads",
                   "which makes heads of a width that RoPE cannot pair up");
   }
   const int context = config.extent("max_position_embeddings", variant.context);

@@ -8,7 +8,7 @@ namespace {
 Fields llama3(const Config& rope, int original_context) {
   const double low = rope.positive("low_freq_factor");
   const double high = rope.positive("high_freq_factor");
-  if (high <= low) rope.refuse("high_freq_factor", "not more than low_freq_factor");
+  if (high <= low) rope.reject("high_freq_factor", "not more than low_freq_factor");
   return {{"factor", rope.positive("factor")},
           {"original_context", original_context},
           {"low_frequency_turns", low},
@@ -35,7 +35,7 @@ Fields yarn(const Config& rope, int original_context, int context) {
 
 Fields scaling(const Config& config, const Config& rope, int context) {
   const char* key = rope.has("rope_type") ? "rope_type" : "type";
-  const std::string kind = rope.word(key, "default");
+  const std::string kind = rope[key].text_or("default");
   if (kind == "default") return {};
   if (kind == "linear") return {{"factor", rope.positive("factor")}};
   // For this key alone, transformers prefers the top level.
@@ -43,15 +43,15 @@ Fields scaling(const Config& config, const Config& rope, int context) {
   const int original_context = config.extent(kOriginal, rope.extent(kOriginal, context));
   if (kind == "llama3") return llama3(rope, original_context);
   if (kind == "yarn") return yarn(rope, original_context, context);
-  rope.refuse(key, "which Tenon does not support\n  it supports default, linear, llama3, yarn");
+  host::refuse(rope[key], "it supports default, linear, llama3, yarn");
 }
 
 }  // namespace
 
 Rope read_rope(const Config& config, int context) {
   // Older files have rope_theta and rope_scaling; newer ones have both in rope_parameters.
-  const Config rope = config.section("rope_scaling").empty() ? config.section("rope_parameters")
-                                                             : config.section("rope_scaling");
+  const Config rope =
+      config.section(config["rope_scaling"].items().empty() ? "rope_parameters" : "rope_scaling");
   for (const Config& holder : {config, rope}) holder.allow_only("partial_rotary_factor", "1");
   for (const char* layer_type : {"full_attention", "sliding_attention"}) rope.allow_only(layer_type, "null");
   config.allow_only("rope_interleaved", "false");

@@ -13,7 +13,7 @@ struct Stack {
   /// `heads_key` is for the error if the heads do not divide `width`.
   [[nodiscard]] Fields fields(const Config& config, const char* heads_key, int width) const {
     if (width % heads != 0)
-      config.refuse(heads_key, fmt::format("which does not divide the width, {}", width));
+      config.reject(heads_key, fmt::format("which does not divide the width, {}", width));
     return {{"layers", layers}, {"heads", heads}, {"mlp_width", mlp_width}};
   }
 };

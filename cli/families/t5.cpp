@@ -14,7 +14,7 @@ struct Mlp {
 /// transformers derives two keys from `feed_forward_proj`, saves them, and prefers them when they are there.
 Mlp read_mlp(const FamilyInput& input) {
   constexpr std::string_view kGated = "gated-";
-  const std::string kind = input.config.word("feed_forward_proj", "relu");
+  const std::string kind = input.config["feed_forward_proj"].text_or("relu");
   const bool gated = kind.starts_with(kGated);
   const std::string function = kind == "gated-gelu" ? "gelu_new" : kind.substr(gated ? kGated.size() : 0);
   return {input.config.has("dense_act_fn") ? input.activation("dense_act_fn", "")
@@ -28,12 +28,12 @@ FamilyDeclaration declare_t5(const FamilyInput& input) {
   const int length = config.extent("n_positions", 512);
   const int buckets = config.extent("relative_attention_num_buckets", 32);
   const int max_distance = config.extent("relative_attention_max_distance", 128);
-  if (buckets < 4) config.refuse("relative_attention_num_buckets", "fewer than 4");
+  if (buckets < 4) config.reject("relative_attention_num_buckets", "fewer than 4");
   if (max_distance <= buckets / 2) {
-    config.refuse("relative_attention_max_distance", "not more than half of relative_attention_num_buckets");
+    config.reject("relative_attention_max_distance", "not more than half of relative_attention_num_buckets");
   }
   if (max_distance > kMaxExtent / 2 / buckets) {
-    config.refuse("relative_attention_max_distance",
+    config.reject("relative_attention_max_distance",
                   fmt::format("and with these buckets the most is {}", kMaxExtent / 2 / buckets));
   }
   const int heads = input.extent("num_attention_heads", "num_heads", 8);

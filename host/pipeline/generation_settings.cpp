@@ -22,12 +22,6 @@ void read_number(const Setting& setting, float& value, float least, float most) 
   value = static_cast<float>(setting.number());
 }
 
-Ids ids_of(const Setting& setting) {
-  Ids ids;
-  for (const Setting& id : one_or_many(setting)) ids.push_back(id.id());
-  return ids;
-}
-
 void read_sampling(const Setting& root, GenerationSettings& settings) {
   settings.do_sample = root["do_sample"].flag_or(false);
   try {
@@ -35,8 +29,8 @@ void read_sampling(const Setting& root, GenerationSettings& settings) {
     settings.top_k = count_of(root["top_k"]).value_or(settings.top_k);
     read_number(root["top_p"], settings.top_p, 0, 1);
     read_number(root["min_p"], settings.min_p, 0, 1);
-    allow_only(root["typical_p"], 1);
-    for (const char* key : {"epsilon_cutoff", "eta_cutoff", "top_h"}) allow_only(root[key], 0);
+    allow_only(root["typical_p"], "1");
+    for (const char* key : {"epsilon_cutoff", "eta_cutoff", "top_h"}) allow_only(root[key], "0");
   } catch (const Error& error) {
     settings.sampling_refusal = error.what();
   }
@@ -78,12 +72,12 @@ void read_beams(const Setting& root, GenerationSettings& settings) {
 void refuse_the_rest(const Setting& root) {
   for (const char* key :
        {"encoder_repetition_penalty", "guidance_scale", "num_beam_groups", "num_return_sequences"}) {
-    allow_only(root[key], 1);
+    allow_only(root[key], "1");
   }
   for (const char* key : {"constraints", "diversity_penalty", "dola_layers", "encoder_no_repeat_ngram_size",
                           "exponential_decay_length_penalty", "force_words_ids", "max_time", "penalty_alpha",
                           "sequence_bias", "token_healing", "watermarking_config"}) {
-    allow_only(root[key], 0);
+    allow_only(root[key], "0");
   }
 }
 

@@ -3,20 +3,40 @@
 #include <nlohmann/json.hpp>
 
 namespace tenon::host {
+namespace {
 
-void refuse(const text::Setting& setting) {
+std::string shown(const nlohmann::json& value) {
   constexpr std::size_t kShownBytes = 200;
-  throw Error(setting.place() + " is " + setting.value().dump(-1, ' ', true).substr(0, kShownBytes) +
-              ", which Tenon does not support\n  to do without it, remove it from a copy of the folder");
+  if (value.is_null()) return "missing";
+  const std::string text = value.dump(-1, ' ', /*ensure_ascii=*/true);
+  return text.substr(0, text.ends_with(".0") ? text.size() - 2 : kShownBytes);
 }
 
-void allow_only(const text::Setting& setting, double harmless) {
+}  // namespace
+
+void reject(const text::Setting& setting, std::string_view reason) {
+  throw Error(setting.place() + " is " + shown(setting.value()) + ", " + std::string(reason));
+}
+
+void refuse(const text::Setting& setting, std::string_view remedy) {
+  reject(setting, "which Tenon does not support" + (remedy.empty() ? "" : "\n  " + std::string(remedy)));
+}
+
+void allow_only(const text::Setting& setting, std::string_view harmless, std::string_view remedy) {
   const nlohmann::json& value = setting.value();
-  if (!value.empty() && value != harmless && (value != false || harmless != 0)) refuse(setting);
+  if (value.empty() || value == nlohmann::json::parse(harmless) || (value == false && harmless == "0"))
+    return;
+  refuse(setting, remedy);
 }
 
 std::vector<text::Setting> one_or_many(const text::Setting& setting) {
   return setting.present() && setting.value().is_primitive() ? std::vector{setting} : setting.items();
+}
+
+std::vector<std::int32_t> ids_of(const text::Setting& setting) {
+  std::vector<std::int32_t> ids;
+  for (const text::Setting& id : one_or_many(setting)) ids.push_back(id.id());
+  return ids;
 }
 
 }  // namespace tenon::host

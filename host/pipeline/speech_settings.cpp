@@ -45,9 +45,10 @@ MelSettings read_mel(const std::filesystem::path& folder, int frames, int bins) 
   read("sampling_rate", mel.sample_rate, text::kMaxCount);
   read("hop_length", mel.hop, INT32_MAX / 2 / frames);
   read("n_fft", mel.window, mel.samples());
-  allow_only(root["feature_size"], bins);
-  allow_only(root["chunk_length"], static_cast<double>(mel.samples()) / mel.sample_rate);
-  for (const char* key : {"dither", "padding_value"}) allow_only(root[key], 0);
+  allow_only(root["feature_size"], std::to_string(bins));
+  allow_only(root["chunk_length"],
+             nlohmann::json(static_cast<double>(mel.samples()) / mel.sample_rate).dump());
+  for (const char* key : {"dither", "padding_value"}) allow_only(root[key], "0");
   return mel;
 }
 
@@ -88,7 +89,7 @@ SpeechSettings read_speech_settings(const std::filesystem::path& folder, int fra
   for (const char* key : {"compression_ratio_threshold", "logprob_threshold", "no_speech_threshold"}) {
     if (root[key].present()) refuse(root[key]);
   }
-  allow_only(root["condition_on_prev_tokens"], 0);
+  allow_only(root["condition_on_prev_tokens"], "0");
 
   SpeechSettings settings{.mel = read_mel(folder, frames, bins),
                           .languages = table_of(root["lang_to_id"]),

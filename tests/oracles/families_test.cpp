@@ -150,7 +150,7 @@ TEST_CASE("a config that Tenon cannot honour is refused by the key's name") {
       {kQwen3, R"({"use_sliding_window": false})", "no sliding_window is in use"},
       {kQwen3, R"({"layer_types": ["full_attention"]})", "not one type for each"},
       {kQwen3, R"({"layer_types": ["linear_attention"]})", R"(layer_types is ["linear_attention"])"},
-      {kQwen3, R"({"layer_types": "full_attention"})", "not a list of strings"},
+      {kQwen3, R"({"layer_types": "full_attention"})", "layer_types must be a list"},
       {"t5_tied", R"({"feed_forward_proj": "gated-mish"})", R"(feed_forward_proj is "gated-mish")"},
       {"t5_tied", R"({"dense_act_fn": "mish"})", R"(dense_act_fn is "mish")"},
       {"t5_tied", R"({"relative_attention_num_buckets": 3})", "relative_attention_num_buckets is 3"},
