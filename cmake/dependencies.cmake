@@ -54,25 +54,15 @@ else()
   get_target_property(TENON_HIGHWAY_INCLUDE_DIR hwy::hwy INTERFACE_INCLUDE_DIRECTORIES)
 endif()
 
-# Sets `result` to the folders with the licences of the conda packages that match `pattern`, if Highway came from
-# conda. They are not in the prefix, but where the packages were unpacked.
-function(tenon_conda_licences result pattern)
-  set(folders)
-  file(GLOB records ${TENON_HIGHWAY_INCLUDE_DIR}/../conda-meta/${pattern}-*.json)
-  foreach(record IN LISTS records)
-    file(READ ${record} json)
-    string(JSON package ERROR_VARIABLE unrecorded GET "${json}" extracted_package_dir)
-    if(EXISTS ${package}/info/licenses)
-      list(APPEND folders ${package}/info/licenses)
-    endif()
-  endforeach()
-  set(${result} ${folders} PARENT_SCOPE)
-endfunction()
-
 # A standalone folder holds Highway's headers, so it must hold their licence. That is Apache 2.0, whose text every
 # Debian has too.
-tenon_conda_licences(conda_folder libhwy)
-set(licence_folders ${hwy_SOURCE_DIR} ${conda_folder} ${TENON_HIGHWAY_INCLUDE_DIR}/../share/licenses/highway)
+set(licence_folders ${hwy_SOURCE_DIR} ${TENON_HIGHWAY_INCLUDE_DIR}/../share/licenses/highway)
+file(GLOB highway_conda_record ${TENON_HIGHWAY_INCLUDE_DIR}/../conda-meta/libhwy-*.json)
+if(highway_conda_record)
+  file(READ ${highway_conda_record} json)
+  string(JSON unpacked ERROR_VARIABLE unrecorded GET "${json}" extracted_package_dir)
+  list(APPEND licence_folders ${unpacked}/info/licenses)
+endif()
 find_file(TENON_HIGHWAY_LICENSE NAMES LICENSE Apache-2.0 PATHS ${licence_folders} /usr/share/common-licenses NO_DEFAULT_PATH)
 if(EXISTS ${TENON_HIGHWAY_LICENSE})
   configure_file(${TENON_HIGHWAY_LICENSE} ${PROJECT_BINARY_DIR}/licences/highway COPYONLY)

@@ -15,17 +15,17 @@ install(FILES ${host_files} DESTINATION ${root}/host)
 install(FILES host/text/chat_template.py DESTINATION ${root}/host/text)
 install(DIRECTORY dsl models runtime DESTINATION ${root} PATTERN .clang-format EXCLUDE)
 install(FILES LICENSE DESTINATION ${root})
-install(DIRECTORY docs/ DESTINATION share/doc/tenon)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/tenon)
+install(DIRECTORY docs examples DESTINATION share/doc/tenon USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
 # The command compiles models, so it needs these headers wherever it runs.
 install(DIRECTORY ${TENON_HIGHWAY_INCLUDE_DIR}/hwy DESTINATION ${third_party} FILES_MATCHING PATTERN *.h)
 install(DIRECTORY ${TENON_HANA_INCLUDE_DIR}/boost/hana DESTINATION ${third_party}/boost)
 install(FILES ${PROJECT_BINARY_DIR}/licences/highway DESTINATION ${third_party}/hwy RENAME LICENSE)
-tenon_conda_licences(licence_folders *)
-foreach(folder IN LISTS licence_folders)
-  string(REGEX REPLACE ".*/([^/]+)/info/licenses$" "\\1" package ${folder})
-  install(DIRECTORY ${folder}/ DESTINATION share/doc/tenon/licences/${package} OPTIONAL)
-endforeach()
+
+include(${CMAKE_CURRENT_LIST_DIR}/licences.cmake)
+tenon_gather_licences(${PROJECT_BINARY_DIR}/licences/libraries missing_licences)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/licences/libraries/ DESTINATION share/doc/tenon/licences)
 
 # The package holds sources and a command, so it also serves a cross build for another word size.
 include(CMakePackageConfigHelpers)
@@ -42,4 +42,13 @@ set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Declare a model in constexpr C++ and generate source that needs no heap.")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12)")
+if(NOT highway_conda_record)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)  # The system's libraries do not come along.
+endif()
+if(missing_licences)  # Installing for oneself needs none, but a package is passed on.
+  list(JOIN missing_licences ", " missing_licences)
+  set(CPACK_INSTALL_SCRIPTS ${PROJECT_BINARY_DIR}/licences/refuse.cmake)
+  file(WRITE ${CPACK_INSTALL_SCRIPTS} "message(FATAL_ERROR [[A package must hold its libraries' licences. "
+       "Restore these and configure again: ${missing_licences}]])")
+endif()
 include(CPack)

@@ -15,6 +15,7 @@ block()
   include(${CMAKE_CURRENT_LIST_DIR}/libraries.cmake)
   include(${CMAKE_CURRENT_LIST_DIR}/tenon_add_model.cmake)
   add_subdirectory(${tenon_root}/runtime/decoding tenon-decoding EXCLUDE_FROM_ALL)
+  target_compile_options(tenon_decoding PRIVATE ${tenon_quiet})
 
   file(REAL_PATH ${tenon_root} real_root)
   add_executable(tenon::tenon IMPORTED GLOBAL)

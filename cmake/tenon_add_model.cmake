@@ -5,7 +5,8 @@
 #
 # Makes a static library <name>. Whoever links it can include <name>.h, and finds the path of the weight image in
 # the macro <NAME>_WEIGHTS_PATH. It is generated again when the declaration, a header of it or the weights change.
-# A cross build needs TARGET, and implies LINK_WEIGHTS.
+# A cross build needs TARGET, and implies LINK_WEIGHTS. The cache is in the build folder, unless the environment of the
+# build sets TENON_CACHE.
 function(tenon_add_model name)
   set(switches TAPS INT8_CACHE LINK_WEIGHTS NO_TEXT)
   set(options WEIGHTS RANDOM_WEIGHTS PRECISION CONTEXT CHUNK TARGET SLIDE RAM FLASH)
@@ -16,7 +17,7 @@ function(tenon_add_model name)
   endif()
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.tenon)
-  set(environment TENON_CACHE=${CMAKE_BINARY_DIR}/tenon-cache)
+  set(launcher sh -c [[TENON_CACHE=${TENON_CACHE:-$0} exec "$@"]] ${CMAKE_BINARY_DIR}/tenon-cache)
   set(arguments --name ${name} --output ${folder} --for-build-system)
   if(CMAKE_CROSSCOMPILING)
     if(NOT model_TARGET OR model_TARGET STREQUAL "native")
@@ -26,7 +27,7 @@ function(tenon_add_model name)
     list(APPEND arguments --standalone)
     set(model_LINK_WEIGHTS ON)
     if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-      list(APPEND environment TENON_CROSS_CXX=${CMAKE_CXX_COMPILER})
+      list(PREPEND launcher env TENON_CROSS_CXX=${CMAKE_CXX_COMPILER})
     endif()
   endif()
   foreach(keyword IN LISTS switches options)
@@ -59,7 +60,7 @@ function(tenon_add_model name)
   endif()
   add_custom_command(
     OUTPUT ${sources} ${stem}.weights ${stem}.tenon.flags
-    COMMAND ${CMAKE_COMMAND} -E env ${environment} $<TARGET_FILE:tenon::tenon> gen ${model_SOURCE} ${arguments}
+    COMMAND ${launcher} $<TARGET_FILE:tenon::tenon> gen ${model_SOURCE} ${arguments}
     DEPENDS tenon::tenon
     DEPFILE ${stem}.tenon.d
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
@@ -72,6 +73,10 @@ function(tenon_add_model name)
   target_compile_definitions(${name} INTERFACE ${upper_name}_WEIGHTS_PATH="${stem}.weights")
   target_compile_options(${name} PRIVATE @${stem}.tenon.flags)
   target_compile_features(${name} PRIVATE cxx_std_20)
+  if(NOT tenon_IS_TOP_LEVEL)  # Another project's warnings are for its own code.
+    target_include_directories(${name} SYSTEM INTERFACE ${folder})
+    target_compile_options(${name} PRIVATE -w)
+  endif()
   if(NOT CMAKE_CROSSCOMPILING)
     target_link_libraries(${name} PUBLIC tenon::runtime)
   endif()
