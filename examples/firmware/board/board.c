@@ -1,6 +1,7 @@
 /* Start-up code, output and measurement. It compiles as C99 and as C++. */
 #include "board.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* NOLINTBEGIN(modernize-*, performance-no-int-to-ptr, performance-enum-size): C, and registers at addresses.
@@ -12,7 +13,7 @@ extern "C" {
 /* From the linker script. The clock is a number in the guise of an address. */
 extern uint32_t board_stack_bottom[], board_stack_top[];
 extern char board_data_image[], board_data[], board_data_end[], board_bss[], board_bss_end[];
-extern char board_clock_mhz[];
+extern char board_ram_end[], board_clock_mhz[];
 
 /* C++ does not let a program call `main` by that name. */
 int board_main(void) __asm__("main");
@@ -41,11 +42,6 @@ static uintptr_t call_host(int operation, uintptr_t first, uintptr_t second, uin
   return ask_host(operation, arguments);
 }
 
-static void stop(int exit_code) {
-  const uintptr_t application_exit = 0x20026;
-  call_host(kExit, application_exit, (uintptr_t)exit_code, 0);
-}
-
 static uintptr_t standard_output;
 
 void board_write(const void* bytes, size_t count) {
@@ -63,6 +59,29 @@ void board_print_number(uint64_t number) {
     number /= 10;
   } while (number != 0);
   board_write(first, (size_t)(end - first));
+}
+
+/* What newlib needs for `printf`, which allocates. */
+int board_write_file(int file, const void* bytes, size_t count) __asm__("_write");
+void* board_grow_heap(ptrdiff_t bytes) __asm__("_sbrk");
+void board_exit(int exit_code) __asm__("_exit");
+#pragma weak fflush /* A program that does not print links none of it. */
+
+int board_write_file(__attribute__((unused)) int file, const void* bytes, size_t count) {
+  board_write(bytes, count);
+  return (int)count;
+}
+
+void* board_grow_heap(ptrdiff_t bytes) {
+  static char* end = board_bss_end;
+  if (bytes > board_ram_end - end) return (void*)-1;
+  end += bytes;
+  return end - bytes;
+}
+
+void board_exit(int exit_code) {
+  const uintptr_t application_exit = 0x20026;
+  call_host(kExit, application_exit, (uintptr_t)exit_code, 0);
 }
 
 /* Under `-icount shift=0`, an instruction takes one nanosecond of the board's time. */
@@ -104,7 +123,7 @@ __attribute__((noinline)) size_t board_stack_used(void) {
 
 static void fault(void) {
   board_print("the processor faulted\n");
-  stop(kFaultExitCode);
+  board_exit(kFaultExitCode);
 }
 
 void board_reset(void) {
@@ -119,7 +138,9 @@ void board_reset(void) {
 
   const uintptr_t for_writing = 4;
   standard_output = call_host(kOpen, (uintptr_t)":tt", for_writing, strlen(":tt"));
-  stop(board_main());
+  const int exit_code = board_main();
+  if (fflush) fflush(NULL);
+  board_exit(exit_code);
 }
 
 /* No interrupt is enabled, so every fault arrives as a hard fault. */

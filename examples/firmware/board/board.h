@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-/* These write to QEMU's standard output. */
+/* These write to QEMU's standard output, in far less flash than `printf` takes. */
 void board_write(const void* bytes, size_t count);
 void board_print(const char* text);
 void board_print_number(uint64_t number);

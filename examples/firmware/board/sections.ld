@@ -17,6 +17,7 @@ SECTIONS {
   .data : { board_data = .; *(.data .data.*) board_data_end = .; } > RAM AT > CONSTANTS
   .bss (NOLOAD) : { board_bss = .; *(.bss .bss.* COMMON) board_bss_end = .; } > RAM
   board_data_image = LOADADDR(.data);
+  board_ram_end = ORIGIN(RAM) + LENGTH(RAM);
 
   .init_array : { KEEP(*(.init_array*)) } > CONSTANTS
   ASSERT(SIZEOF(.init_array) == 0, "this start-up code runs no static constructors")
