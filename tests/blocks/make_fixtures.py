@@ -1,10 +1,9 @@
-"""Writes fixtures/ from PyTorch twins of examples/blocks, and from the tutorial's own training script.
+"""Writes fixtures/ from PyTorch twins of examples/blocks.
 
 NAME.safetensors holds a model's weights. NAME.case.safetensors holds its inputs and, after "expected.", its
 outputs.
 """
 
-import contextlib
 import math
 import re
 from pathlib import Path
@@ -16,7 +15,6 @@ from torch import nn
 from transformers.models.t5.modeling_t5 import T5Attention
 
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
-TUTORIAL = Path(__file__).resolve().parents[2] / "docs" / "tutorial.md"
 
 
 def dense(inputs, outputs):
@@ -263,16 +261,7 @@ def write_example(twin):
     save_file({key: value.contiguous() for key, value in case.items()}, FIXTURES / f"{name}.case.safetensors")
 
 
-def run_tutorial_script():
-    (script,) = re.findall(r"```python\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
-    folder = FIXTURES / "tutorial"
-    folder.mkdir(exist_ok=True)
-    with contextlib.chdir(folder):
-        exec(script, {})
-
-
 if __name__ == "__main__":
     FIXTURES.mkdir(exist_ok=True)
     for twin in *Decoder.__subclasses__(), SensorClassifier, VisionTransformer:
         write_example(twin)
-    run_tutorial_script()

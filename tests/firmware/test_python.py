@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-EXAMPLE = Path(__file__).resolve().parents[2] / "examples/python"
-COMMANDS, SHOWN = re.findall(r"```\w+\n(.*?)```", (EXAMPLE / "README.md").read_text(), re.DOTALL)
-CALL_TOY = runpy.run_path(str(EXAMPLE / "call_toy.py"))
+PAGE = Path(__file__).resolve().parents[2] / "examples/python/README.md"
+COMMANDS, SHOWN = re.findall(r"```\w+\n(.*?)```", PAGE.read_text(), re.DOTALL)
+CALL_TOY = runpy.run_path(str(PAGE.parent / "call_toy.py"))
 # The final hidden states of the ids 0, 1, 2, times the head.
 LOGITS = np.array([[-1, 2, 0, 1.5, 0.5, -0.5], [-1, 0, 2, 1.5, 0.5, -0.5], [-2, 2, 2, 3, 1, -1]])
 TOLERANCE = 1e-4 * np.abs(LOGITS).max()
