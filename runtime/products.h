@@ -53,14 +53,22 @@ struct Product<Format::kWideF16> : Product<Format::kF32> {
 
 TENON_INLINE auto to_bf16(Floats x) { return hn::DemoteTo(NarrowTag<hwy::bfloat16_t>(), *x); }
 
+#if !TENON_CORTEX_M
+/// Adds each lane's two products, on targets where that is one instruction.
+template <class Half, class Total>
+TENON_INLINE Vector<Total> add_pairs(Vector<Total> sums, Words w, Words input) {
+  auto odd = hn::Zero(Tag<Total>());
+  const auto even = hn::ReorderWidenMulAccumulate(Tag<Total>(), hn::BitCast(Tag<Half>(), *w),
+                                                  hn::BitCast(Tag<Half>(), *input), *sums, odd);
+  return hn::RearrangeToOddPlusEven(even, odd);
+}
+#endif
+
 #if HWY_NATIVE_DOT_BF16
 template <>
 struct Product<Format::kBf16> : Product<Format::kF32> {
   static TENON_INLINE Sums add(Sums sums, Words w, Words input) {
-    const Tag<hwy::bfloat16_t> pairs;
-    auto unused = hn::Zero(Tag<float>());  // Native products accumulate into the first sum alone.
-    return hn::ReorderWidenMulAccumulate(Tag<float>(), hn::BitCast(pairs, *w), hn::BitCast(pairs, *input),
-                                         *sums, unused);
+    return add_pairs<hwy::bfloat16_t>(sums, w, input);
   }
   static TENON_INLINE void put(std::uint8_t* row, int first, Floats x) {
     hn::StoreU(to_bf16(x), NarrowTag<hwy::bfloat16_t>(), reinterpret_cast<hwy::bfloat16_t*>(row) + first);
@@ -100,16 +108,12 @@ struct Product<Format::kInt16> {
     return hn::AddPairProducts(*w, *input, *sums);
 #elif HWY_TARGET == HWY_SCALAR
     return sums + scalar_product<std::int16_t, std::int16_t>(w, input);
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+    return add_pairs<std::int16_t>(sums, w, input);
 #else
-    const auto a = hn::BitCast(Tag<std::int16_t>(), *w);
-    const auto b = hn::BitCast(Tag<std::int16_t>(), *input);
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
-    auto unused =
-        hn::Zero(Tag<std::int32_t>());  // One instruction, which accumulates into the first sum alone.
-    return hn::ReorderWidenMulAccumulate(Tag<std::int32_t>(), a, b, *sums, unused);
-#else
-    return sums + hn::WidenMulPairwiseAdd(Tag<std::int32_t>(), a, b);
-#endif
+    const Tag<std::int16_t> halves;
+    return sums +
+           hn::WidenMulPairwiseAdd(Tag<std::int32_t>(), hn::BitCast(halves, *w), hn::BitCast(halves, *input));
 #endif
   }
 };
@@ -217,8 +221,8 @@ class Int4Grid {
   /// The weights that the code 0 stands for in `run` and in the next, as two int16.
   static TENON_INLINE Words lowest_of_two(Words picks, int run) {
     const Words bases = (Int4Grid(picks, run).base_ & 0xffU) + (Int4Grid(picks, run + 1).base_ & 0xff0000U);
-    return hn::Xor(*(bases + 0x7f807f80U),
-                   *Words(0x80008000U));  // Less 128, with no borrow between the halves.
+    // Less 128, with no borrow between the halves.
+    return hn::Xor(*(bases + 0x7f807f80U), *Words(0x80008000U));
   }
 
   /// No byte overflows, so one product scales all four.

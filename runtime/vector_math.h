@@ -12,20 +12,20 @@ inline constexpr float kInfinity = __builtin_huge_valf();
 TENON_INLINE float first_lane(Floats x) { return hn::GetLane(*x); }
 TENON_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return hn::MulAdd(*a, *b, *c); }
 
+/// `result`, for a function that would turn a NaN into a number.
+TENON_INLINE Floats unless_nan(Floats x, Floats result) { return hn::IfThenElse(hn::IsNaN(*x), *x, *result); }
+
 // A NaN on either side stays, or a ReLU would turn a bad input into a plausible output.
-TENON_INLINE Floats min(Floats a, Floats b) {
-  return hn::IfThenElse(hn::IsNaN(*b), *b, hn::IfThenElse(hn::Lt(*b, *a), *b, *a));
-}
-TENON_INLINE Floats max(Floats a, Floats b) {
-  return hn::IfThenElse(hn::IsNaN(*b), *b, hn::IfThenElse(hn::Lt(*a, *b), *b, *a));
-}
+TENON_INLINE Floats min(Floats a, Floats b) { return unless_nan(b, hn::IfThenElse(hn::Lt(*b, *a), *b, *a)); }
+TENON_INLINE Floats max(Floats a, Floats b) { return unless_nan(b, hn::IfThenElse(hn::Lt(*a, *b), *b, *a)); }
 TENON_INLINE Floats abs(Floats x) { return hn::Abs(*x); }
 TENON_INLINE Floats floor(Floats x) { return hn::Floor(*x); }
 TENON_INLINE Floats sqrt(Floats x) { return hn::Sqrt(*x); }
 TENON_INLINE Floats less(Floats a, Floats b) { return hn::IfThenElseZero(hn::Lt(*a, *b), *Floats(1)); }
 TENON_INLINE Floats less_equal(Floats a, Floats b) { return hn::IfThenElseZero(hn::Le(*a, *b), *Floats(1)); }
+/// Not by `Ne`, which is false of a NaN on some targets and true on others.
 TENON_INLINE Floats where(Floats condition, Floats a, Floats b) {
-  return hn::IfThenElse(hn::Ne(*condition, *Floats(0)), *a, *b);
+  return hn::IfThenElse(hn::Eq(*condition, *Floats(0)), *b, *a);
 }
 
 inline constexpr float kLog2OfE = 1.442695041F;
@@ -72,10 +72,10 @@ TENON_INLINE Floats rough_decay(Floats x) {
   const Floats rest = hn::ConvertTo(Tag<float>(), *fraction.as<std::int32_t>());
   // A minimax fit of 2^rest on [0, 1].
   const Floats series = multiply_add(rest, 0.07706704F / kOne / kOne / kOne, 0.22764499F / kOne / kOne);
-  return multiply_add(multiply_add(series, rest, 0.69511679F / kOne), rest, 1) *
-         (fixed - fraction).as<float>();
+  return unless_nan(x, multiply_add(multiply_add(series, rest, 0.69511679F / kOne), rest, 1) *
+                           (fixed - fraction).as<float>());
 #elif HWY_TARGET > HWY_AVX3
-  return hn::FastExpMinusOrZero(Tag<float>(), *x);
+  return unless_nan(x, hn::FastExpMinusOrZero(Tag<float>(), *x));
 #else
   return exp(x);
 #endif
@@ -87,9 +87,10 @@ inline Floats log(Floats x) {
   return hn::IfThenElse(hn::And(hn::Gt(*x, *Floats(0)), hn::IsFinite(*x)), hn::Log(Tag<float>(), *x), edge);
 }
 
-inline Floats tanh(Floats x) { return hn::IfThenElse(hn::IsNaN(*x), *x, hn::Tanh(Tag<float>(), *x)); }
+inline Floats tanh(Floats x) { return unless_nan(x, hn::Tanh(Tag<float>(), *x)); }
 
-/// Far out, Highway's sines are wrong, so they become NaN. `angle` stays within this range.
+/// Far out, Highway's sines are wrong, so they become NaN. It promises 39,000; a test holds the rest of the
+/// range. `angle` stays within it.
 TENON_INLINE Floats if_reducible(Floats x, Floats result) {
   constexpr float kLimit = HWY_NATIVE_FMA ? 1'048'576 : 39'000;
   return hn::IfThenElse(hn::Le(*abs(x), *Floats(kLimit)), *result, hn::NaN(Tag<float>()));

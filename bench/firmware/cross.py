@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TENON = Path(os.environ.get("TENON", ROOT / "build/bin/tenon"))
 BOARD = ROOT / "examples/firmware/board"
 BOARDS = {"cortex-m4": "mps2-an386", "cortex-m7": "mps2-an500", "cortex-m55": "mps3-an547"}
+HOSTED = ("avx3_zen4", "avx3_dl", "avx3", "avx2", "sse4", "portable", "scalar", "emu128")
 
 RUN_WASM = """
 const wasi = new (require("node:wasi").WASI)({version: "preview1", returnOnExit: true});
@@ -63,6 +64,8 @@ class Toolchain:
         ]
         if self.target == "wasm32":
             command = ["clang++-19", "--target=wasm32-wasi"]
+        elif self.target in HOSTED:
+            command = ["clang++-19" if self.target == "emu128" else "g++"]
         else:
             command = ["arm-none-eabi-g++" if self.target in BOARDS else "aarch64-linux-gnu-g++"]
         return [*command, *flags, "-I", ROOT, "-isystem", highway_headers()]
@@ -106,6 +109,8 @@ class Toolchain:
         return self.compile(BOARD / "board.c")
 
     def execute(self, program: Path, vector_bytes: int = 16) -> bytes:
+        if self.target in HOSTED:
+            return run(program)
         if self.target in BOARDS:
             return run(BOARD / "run", BOARDS[self.target], program)
         if self.target == "wasm32":

@@ -15,10 +15,12 @@ namespace {
 using codegen::Arrays;
 using codegen::Op;
 
-/// The largest error that each precision usually has, as a share of the largest value.
-double usual_tolerance(Precision precision) {
+/// The largest error that the model's lowest precision usually has, as a share of the largest value.
+double usual_tolerance(const codegen::Plan& plan) {
   constexpr double kTolerances[] = {1e-4, 0.03, 0.1, 0.6};
-  return kTolerances[static_cast<int>(precision)];
+  Precision lowest = std::max(plan.precision, plan.int8_cache ? Precision::int8 : Precision::exact);
+  for (const codegen::Node& node : plan.graph.nodes) lowest = std::max(lowest, node.attributes.precision);
+  return kTolerances[static_cast<int>(lowest)];
 }
 
 std::string tap_name(std::string_view name, int index) { return fmt::format("{}.{}", name, index); }
@@ -167,7 +169,7 @@ bool verify(const ModelFlags& flags, const VerifyFlags& own) {
   const Arrays actual = run_generated(model, flags, session, inputs, own.chunk);
   const Arrays expected = own.against ? read_dump(*own.against, names) : interpret(reference, model, inputs);
 
-  const double tolerance = own.tolerance.value_or(usual_tolerance(session.plan().precision));
+  const double tolerance = own.tolerance.value_or(usual_tolerance(session.plan()));
   nlohmann::json result{
       {"tolerance", tolerance}, {"first_difference", nullptr}, {"values", nlohmann::json::array()}};
   for (const std::string& name : names) {

@@ -67,9 +67,14 @@ TEST_CASE_METHOD(Unchanged, "short or misaligned memory is refused") {
   CHECK(with([](tenon_instance& changed) { --changed.scratch_bytes; }) == TENON_SHORT_MEMORY);
   CHECK(with([](tenon_instance& changed) { ++changed.threads.count; }) == TENON_SHORT_MEMORY);
   for (const int offset : {4, 16, 32}) {
-    CHECK(with([&](tenon_instance& changed) {
-            changed.scratch = static_cast<char*>(changed.scratch) + offset;
-          }) == TENON_MISALIGNED);
+    const auto moved = [&](const void* area) {
+      return const_cast<char*>(static_cast<const char*>(area)) + offset;
+    };
+    CHECK(with([&](tenon_instance& changed) { changed.weights = moved(changed.weights); }) ==
+          TENON_MISALIGNED);
+    CHECK(with([&](tenon_instance& changed) { changed.state = moved(changed.state); }) == TENON_MISALIGNED);
+    CHECK(with([&](tenon_instance& changed) { changed.scratch = moved(changed.scratch); }) ==
+          TENON_MISALIGNED);
   }
 }
 

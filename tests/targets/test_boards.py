@@ -1,9 +1,7 @@
 """Footprints, a real model's tokens, and statuses on emulated Cortex-M boards."""
 
 import json
-import math
 
-import numpy as np
 import pytest
 from cross import ROOT, TENON, Toolchain, generate, run, tell_own_story
 
@@ -79,30 +77,3 @@ def test_bad_images_and_bad_memory_return_a_status(target, tmp_path):
         "misaligned state": "weights, state or scratch are not aligned to 64 bytes",
         "misaligned scratch": "weights, state or scratch are not aligned to 64 bytes",
     }
-
-
-@both_cores
-def test_scalar_functions_hold_at_their_edges(target, tmp_path):
-    edges = [np.nan, -np.nan, np.inf, -np.inf, 0, 1, -1, 0.5, 2.5, -2.5, 88.7, 88.73, 1e9, -1e9, 3e38, -3e38]
-    x = np.array([*edges, *np.linspace(-100, 100, 507), *np.linspace(-3, 3, 500)], np.float32)
-    x.tofile(tmp_path / "arguments")
-    tools = Toolchain(target, tmp_path)
-    objects = [
-        tools.compile(ROOT / "tests/targets/maths.cpp"),
-        tools.embed(tmp_path / "arguments", "arguments"),
-    ]
-    results = np.frombuffer(tools.execute(tools.link(objects)), np.float32).reshape(-1, x.size)
-    with np.errstate(all="ignore"):
-        wide = x.astype(np.float64)
-        expected = [  # With the relative and the absolute error that is allowed.
-            (np.exp(wide), 1e-6, 2e-38),
-            (np.nan_to_num(np.exp(-abs(wide))), 1e-4, 2e-38),
-            (np.log(wide), 1e-6, 0),
-            (np.tanh(wide), 1e-6, 0),
-            (np.vectorize(math.erf)(wide), 0, 1e-6),
-            (np.floor(wide), 0, 0),
-            (wide < 1, 0, 0),
-            (wide <= 1, 0, 0),
-        ]
-        for result, (values, relative, absolute) in zip(results, expected, strict=True):
-            np.testing.assert_allclose(result, values.astype(np.float32), relative, absolute)

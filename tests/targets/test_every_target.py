@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-from cross import BOARDS, ROOT, TENON, Toolchain, generate, run
+from cross import BOARDS, HOSTED, ROOT, TENON, Toolchain, generate, run
 from safetensors.numpy import load_file, save_file
 
 EXACT = 1e-4
@@ -115,9 +115,18 @@ MODELS = [
         {"seq<150>": "seq<11>", "#pragma once": ""},
         verify_flags=("--tolerance", "0.6"),  # That of int4. The everyday suite holds each format to its own.
     ),
+    Model(
+        "tails",
+        "tests/runtime/tails.cpp",
+        (),
+        {"rows": np.where(np.tri(67, 68), floats(2, 67, 68) - 2, np.nan)},
+        {"output": EXACT},
+        "model_run(&instance, rows, 2, output)",
+    ),
 ]
 
-PROGRAM = """#include "model.h"
+PROGRAM = """#include <math.h>
+#include "model.h"
 #if __ARM_ARCH_PROFILE == 'M'
 #include "examples/firmware/board/board.h"
 #define WRITE(array) board_write(array, sizeof array)
@@ -151,7 +160,7 @@ class Prepared:
         generate(folder, *self.arguments)
         arrays = [
             f"const {'float' if array.dtype == np.float32 else 'int32_t'} {name}[] = "
-            f"{{{', '.join(map(repr, array.ravel().tolist()))}}};"
+            f"{{{', '.join(map(repr, array.ravel().tolist())).replace('nan', 'NAN')}}};"
             for name, array in model.inputs.items()
         ]
         arrays += [f"float {name}[{self.expected[name].size}];" for name in model.tolerances]
@@ -213,9 +222,7 @@ def forbidden_symbols(file):
     return needs + variables
 
 
-@pytest.mark.parametrize(
-    "target", ["avx3_zen4", "avx3_dl", "avx3", "avx2", "sse4", "portable", "scalar", "emu128"]
-)
+@pytest.mark.parametrize("target", HOSTED)
 def test_models_agree_on_each_target_of_the_host(target, models, monkeypatch):
     if target == "emu128":
         monkeypatch.setenv("TENON_CXX", "clang++-19")
