@@ -7,6 +7,19 @@
 #include "runtime/state_layout.h"
 
 namespace tenon::codegen {
+namespace {
+
+bool changes_length(const Graph& graph, const Node& node) {
+  return (node.op == Op::kUnfold || node.op == Op::kPrepend) &&
+         graph[node.inputs.back()].shape.tokens != node.shape.tokens;
+}
+
+[[noreturn]] void refuse_unknown(Axis tokens) {
+  throw Error("no input that the outputs depend on has the token axis {}<{}>, so its length is unknown",
+              tokens.name, tokens.extent);
+}
+
+}  // namespace
 
 int TokenAxes::place_of(Axis axis) const {
   const auto found = std::ranges::find(all, axis, &TokenAxis::axis);
@@ -15,7 +28,8 @@ int TokenAxes::place_of(Axis axis) const {
 
 void TokenAxes::derive(std::vector<std::int64_t>& lengths) const {
   for (std::size_t place = 0; place < all.size(); ++place) {
-    if (all[place].source == kNone) continue;
+    if (all[place].source == TokenAxis::kFixed) lengths[place] = all[place].axis.extent;
+    if (all[place].source < 0) continue;
     lengths[place] = layout::unfolded_length(static_cast<std::int32_t>(lengths[all[place].source]),
                                              all[place].spare, all[place].stride);
   }
@@ -35,20 +49,28 @@ TokenAxes find_token_axes(const Graph& graph) {
     if (graph[id].shape.has_tokens()) define({graph[id].shape.tokens}, graph[id].line);
   }
   for (const Node& node : graph.nodes) {
-    if (node.op != Op::kUnfold && node.op != Op::kPrepend) continue;
+    const Axis tokens = node.shape.tokens;
+    const auto derives = [&](const Node& other) {
+      return other.shape.tokens == tokens && changes_length(graph, other);
+    };
+    if (node.attributes.fn == Fn::kLearnedToken && tokens != graph.streamed &&
+        axes.place_of(tokens) == kNone && std::ranges::none_of(graph.nodes, derives)) {
+      define({tokens, TokenAxis::kFixed}, node.line);
+    }
+    if (!changes_length(graph, node)) continue;
     const Axis from = graph[node.inputs.back()].shape.tokens;
+    const int source = axes.place_of(from);
+    if (source == kNone) refuse_unknown(from);
     const ir::Attributes& a = node.attributes;
     const int spare = node.op == Op::kUnfold ? a.before + a.after - node.shape.features[0].extent : 0;
-    if (from != node.shape.tokens) {
-      define({node.shape.tokens, axes.place_of(from), spare, a.stride}, node.line);
-    }
+    const bool fixed = axes.all[source].source == TokenAxis::kFixed;
+    define(fixed ? TokenAxis{tokens, TokenAxis::kFixed} : TokenAxis{tokens, source, spare, a.stride},
+           node.line);
   }
   for (const Node& node : graph.nodes) {
-    if (!node.shape.has_tokens() || is_pairwise(node.shape) || axes.place_of(node.shape.tokens) != kNone) {
-      continue;
+    if (node.shape.has_tokens() && !is_pairwise(node.shape) && axes.place_of(node.shape.tokens) == kNone) {
+      refuse_unknown(node.shape.tokens);
     }
-    throw Error("no input that the outputs depend on has the token axis {}<{}>, so its length is unknown",
-                node.shape.tokens.name, node.shape.tokens.extent);
   }
   if (axes.all.size() > layout::kMaxTokenAxes) {
     throw Error("the model has {} token axes, and the most is {}", axes.all.size(), layout::kMaxTokenAxes);

@@ -9,9 +9,11 @@
 namespace tenon::codegen {
 
 struct TokenAxis {
+  static constexpr int kFixed = -2;
+
   Axis axis;
-  /// kNone if the caller gives the length. Otherwise the place of the axis whose length L gives this one's:
-  /// (L + spare) / stride + 1, or none where L + spare is negative.
+  /// kNone if the caller gives the length, and kFixed if that is always the bound. Otherwise the place of the
+  /// axis whose length L gives this one's: (L + spare) / stride + 1, or none where L + spare is negative.
   int source = kNone;
   int spare = 0;
   int stride = 1;
@@ -23,7 +25,7 @@ struct TokenAxes {
   std::vector<TokenAxis> all;
 
   [[nodiscard]] int place_of(Axis axis) const;
-  /// Fills in the derived entries of `lengths`, which has one for each axis.
+  /// Fills in the entries that the caller does not give. `lengths` has one for each axis.
   void derive(std::vector<std::int64_t>& lengths) const;
 };
 

@@ -74,6 +74,9 @@ concept WellFormed = kWellFormed<A...>;
 template <class... A>
 concept OnlyFeatures = WellFormed<A...> && (FeatureAxis<A> && ...);
 
+template <class... A>
+concept LearnedTokens = WellFormed<A...> && !OnlyFeatures<A...> && sizeof...(A) <= ir::kMaxRank;
+
 /// No operation gives a tensor that is not well formed, but its type may be named.
 template <class... A>
 constexpr ir::Shape make_shape() {

@@ -145,6 +145,7 @@ enum class Fn : std::uint8_t {
   kQuery,
   kKey,
   kDistance,
+  kLearnedToken,  // As kToken, and the axis has its full length unless something else gives it one.
 };
 
 /// The numbers that an op takes; `Op` says which.

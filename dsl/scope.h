@@ -100,9 +100,20 @@ constexpr Tensor<Axes...> parameter(Scope p, Precision precision) {
                                         .attributes = {.overrides_precision = true, .precision = precision}});
 }
 
+/// -> [T, Axes...], with a row in the checkpoint for each position up to T's bound. If no input has the axis
+/// T, it always has that many tokens: they are learned queries, or a learned prefix.
+template <TokenAxis T, class... Axes, std::same_as<Precision>... Kept>
+  requires detail::LearnedTokens<T, Axes...>
+constexpr Tensor<T, Axes...> parameter(Scope p, Kept... precision) {
+  const auto table = parameter<positions<T::extent>, Axes...>(p, precision...);
+  const auto row =
+      detail::leaf<Tensor<T>>(p, {.op = ir::Op::kPosition, .attributes = {.fn = ir::Fn::kLearnedToken}});
+  return detail::apply<Tensor<T, Axes...>>(ir::Op::kGather, {}, table, row);
+}
+
 template <class... Axes>
-  requires(!detail::OnlyFeatures<Axes...>)
-TENON_RULE("a parameter has no token axis and at most four feature axes; `gather` reads a table by position")
+  requires(!detail::OnlyFeatures<Axes...> && !detail::LearnedTokens<Axes...>)
+TENON_RULE("a parameter has at most four axes, and only the first may be a token axis")
 constexpr auto parameter(Scope, Precision = {}) {
   return Mistake{};
 }
@@ -131,6 +142,13 @@ constexpr auto constant(Scope, const double (&)[kCount]) {
 template <FeatureAxis A>
 constexpr Tensor<A> iota(detail::Origin near) {
   return detail::leaf<Tensor<A>>(near, {.op = ir::Op::kIota});
+}
+
+template <class Axis>
+  requires(!FeatureAxis<Axis>)
+TENON_RULE("`iota` counts along a feature axis; `position` counts tokens")
+constexpr auto iota(detail::Origin) {
+  return Mistake{};
 }
 
 /// [T, ...] -> [T]: each token's position, from 0.

@@ -49,9 +49,12 @@ void emit_pointer_checks(const Api& api, const Entry& entry, bool streams, Write
 
 void emit_whole(const Api& api, Writer& out) {
   const Plan& plan = api.plan;
+  const auto varies = [&](const TokenAxis& axis) {
+    return axis.axis != plan.graph.streamed && axis.source != TokenAxis::kFixed;
+  };
   out.line("rt::Call call(instance, rt::kNeeds);");
   for (const TokenAxis& axis : plan.axes.all) {
-    if (axis.axis == plan.graph.streamed) continue;
+    if (!varies(axis)) continue;
     const std::string length = api.length(axis.axis);
     if (axis.source != kNone) {
       out.line("const int32_t {} = {}({});", length, api.function(length),
@@ -62,7 +65,7 @@ void emit_whole(const Api& api, Writer& out) {
   emit_pointer_checks(api, api.interface.whole, false, out);
   const auto forward = out.block("return call.encode([&](const rt::Pass& pass) {", "});");
   for (const TokenAxis& axis : plan.axes.all) {
-    if (axis.axis != plan.graph.streamed) {
+    if (varies(axis)) {
       out.line("pass.header().lengths[{}] = {};", plan.axes.place_of(axis.axis), api.length(axis.axis));
     }
   }
@@ -115,7 +118,7 @@ void add_start(const Api& api, std::vector<Function>& all) {
                    out.line("return status == TENON_OK ? {}.encode(rt::encode) : status;", kCall);
                  }});
   for (const TokenAxis& axis : api.plan.axes.all) {
-    if (axis.source == kNone) continue;
+    if (axis.source < 0) continue;
     const std::string source = api.length(api.plan.axes.all[axis.source].axis);
     all.push_back({fmt::format("The rows on the axis {} that come from an input of the given length.",
                                api.names.axis(axis.axis)),

@@ -81,6 +81,7 @@ void emit_wrapper(const Api& api, const Entry& entry, std::string_view verb, Wri
   const std::function<std::string(Axis)> length_of = [&](Axis tokens) -> std::string {
     if (tokens.extent == 0) return "1";
     const int source = api.plan.axes.all[api.plan.axes.place_of(tokens)].source;
+    if (source == TokenAxis::kFixed) return std::to_string(tokens.extent);
     if (source != kNone) {
       return fmt::format("{}({})", api.function(api.length(tokens)),
                          length_of(api.plan.axes.all[source].axis));

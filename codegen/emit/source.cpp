@@ -32,6 +32,10 @@ void emit_forward(const Api& api, const Entry& entry, Rate rate, Writer& out) {
   if (streams && std::ranges::none_of(plan.kernels, &Kernel::ends_state)) {
     out.line("rows = wanted;  // There is no state to keep up.");
   }
+  for (const TokenAxis& axis : plan.axes.all) {
+    if (streams || axis.source != TokenAxis::kFixed) continue;
+    out.line("pass.header().lengths[{}] = {};", plan.axes.place_of(axis.axis), axis.axis.extent);
+  }
   emit_stage(plan, api.names, rate, out);
 }
 
@@ -66,7 +70,9 @@ void emit_state_map(const Api& api, Writer& out) {
 std::string emit_source(const Api& api) {
   Writer out;
   out.line("// {}", kGeneratedMark);
-  out.line("#include \"{}.h\"\n\n#include \"runtime/kernels.h\"\n", api.name);
+  out.line("#include \"{}.h\"\n", api.name);
+  if (api.plan.guards) out.line("#include \"runtime/guards.h\"");
+  out.line("#include \"runtime/kernels.h\"\n");
   out.line("namespace tenon::rt {{\nnamespace {{\n");
   out.line("constexpr tenon_needs kNeeds{{{:#018x}, {}, {}, {}, {}, {}}};", api.plan.weights.hash,
            api.macro("weights_bytes"), api.macro("state_bytes"), api.macro("scratch_bytes"),

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "codegen/error.h"
 #include "codegen/passes/rates.h"
 
 namespace tenon::codegen {
@@ -12,10 +11,6 @@ namespace {
 constexpr std::int64_t kTinyElements = 64;
 
 Shape with_axis(Shape shape, int place, Axis axis) {
-  if (shape.rank == ir::kMaxRank) {
-    throw Error("a contraction of {} needs more than {} feature axes\n  merge two of them first",
-                to_string(shape), ir::kMaxRank);
-  }
   std::shift_right(shape.features.begin() + place, shape.features.begin() + ++shape.rank, 1);
   shape.features[place] = axis;
   return shape;
@@ -25,6 +20,11 @@ Shape without_axis(Shape shape, int place) {
   std::shift_left(shape.features.begin() + place, shape.features.begin() + shape.rank, 1);
   shape.features[--shape.rank] = {};
   return shape;
+}
+
+Shape with_first_axes_merged(Shape shape) {
+  shape.features[1].extent *= shape.features[0].extent;
+  return without_axis(shape, 0);
 }
 
 /// Appends nodes to a graph, as the language would.
@@ -55,6 +55,23 @@ struct Builder {
                       .inputs = {x},
                       .attributes = {.fn = fn, .axis = axis},
                       .label = label});
+  }
+
+  [[nodiscard]] int reshape(int x, const Shape& shape) const {
+    return graph.add({.op = Op::kReshape, .shape = shape, .inputs = {x}});
+  }
+
+  /// The terms have one axis more than the result.
+  [[nodiscard]] int contract(int x, int matrix, const Shape& result, const std::string& label) const {
+    if (result.rank == ir::kMaxRank) {
+      const int merged = reshape(x, with_first_axes_merged(graph[x].shape));
+      return reshape(contract(merged, matrix, with_first_axes_merged(result), label), result);
+    }
+    const Shape terms = with_axis(result, result.rank, graph[matrix].shape.features[1]);
+    const int out_bit = 1 << (result.rank - 1);
+    const int rows = broadcast(x, terms, (1 << terms.rank) - 1 - out_bit);
+    return reduce(Fn::kAdd, map(Fn::kMultiply, {rows, broadcast(matrix, terms, 3 * out_bit)}), result.rank,
+                  label);
   }
 
   void tap(const char* name, int x) const {
@@ -105,13 +122,7 @@ Graph expand_contractions(const Graph& graph, bool all) {
     if (!all && node.shape.rank == 1 && rates.is_constant(graph[id].inputs[1])) {
       return out.add(std::move(node));
     }
-    const Builder build{out};
-    const int rank = node.shape.rank;
-    const Shape terms = with_axis(node.shape, rank, out[node.inputs[1]].shape.features[1]);
-    const int out_bit = 1 << (rank - 1);
-    const int x = build.broadcast(node.inputs[0], terms, (1 << terms.rank) - 1 - out_bit);
-    const int matrix = build.broadcast(node.inputs[1], terms, 3 * out_bit);
-    return build.reduce(Fn::kAdd, build.map(Fn::kMultiply, {x, matrix}), rank, node.label);
+    return Builder{out}.contract(node.inputs[0], node.inputs[1], node.shape, node.label);
   });
 }
 

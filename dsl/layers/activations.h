@@ -50,4 +50,19 @@ constexpr auto softmax(Input) {
 }
 TENON_ABSORBS_MISTAKES(softmax)
 
+/// [.., A] -> [.., A]. It stays finite where `log(softmax(x))` would not.
+template <HasFeatures X>
+constexpr X log_softmax(X x) {
+  const X shifted = named("shifted", x - named("peak", maximum<LastAxis<X>>(x)));
+  return shifted - log(named("total", sum<LastAxis<X>>(exp(shifted))));
+}
+
+template <Sound Input>
+  requires(!HasFeatures<Input>)
+TENON_RULE("the input must end in a feature axis")
+constexpr auto log_softmax(Input) {
+  return Mistake{};
+}
+TENON_ABSORBS_MISTAKES(log_softmax)
+
 }  // namespace tenon

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dsl/elementwise.h"
+#include "dsl/layers/linear.h"
 #include "dsl/reduce.h"
 #include "dsl/reshape.h"
 #include "dsl/scope.h"
@@ -9,22 +10,46 @@
 
 namespace tenon {
 
-template <FeatureAxis In, FeatureAxis Out, int kTaps>
+/// As in PyTorch, it has a bias unless the option is `without_bias`.
+template <FeatureAxis In, FeatureAxis Out, int kTaps, Stored kBias = with_bias>
+  requires(kBias != transposed)
 struct Conv {
   Tensor<Out, In, taps<kTaps>> weight;
   Tensor<Out> bias;
-  constexpr explicit Conv(Scope p)
-      : weight(parameter<Out, In, taps<kTaps>>(p / "weight")), bias(parameter<Out>(p / "bias")) {}
+
+  constexpr explicit Conv(Scope p) : weight(parameter<Out, In, taps<kTaps>>(p / "weight")) {
+    if constexpr (kBias == with_bias) bias = parameter<Out>(p / "bias");
+  }
+
+  template <class X>
+  [[nodiscard]] constexpr X biased(X x) const {
+    return kBias == with_bias ? x + bias : x;
+  }
+};
+
+/// One group for each channel.
+template <FeatureAxis D, int kTaps, Stored kBias = with_bias>
+struct DepthwiseConv {
+  Conv<part<1>, D, kTaps, kBias> channels;
+  constexpr explicit DepthwiseConv(Scope p) : channels(p) {}
 };
 
 /// [T, In] -> [T', Out], with T' as `unfold` gives it. `kBefore = kTaps - 1, kAfter = 0` makes it causal.
 template <int kStride, int kBefore, int kAfter = kBefore, TokenAxis T, FeatureAxis In, FeatureAxis Out,
-          int kTaps>
+          int kTaps, Stored kBias>
   requires detail::Unfoldable<T, kTaps, kStride, kBefore, kAfter>
-constexpr auto conv1d(Tensor<T, In> x, Conv<In, Out, kTaps> w, int line = __builtin_LINE()) {
+constexpr auto conv1d(Tensor<T, In> x, Conv<In, Out, kTaps, kBias> w, int line = __builtin_LINE()) {
   using Patch = part<kTaps * In::extent>;
   const auto patches = unfold<taps<kTaps>, kStride, kBefore, kAfter>(x, line);
-  return contract(merge<Patch>(patches), merge<Patch>(transpose(w.weight))) + w.bias;
+  return w.biased(contract(merge<Patch>(patches), merge<Patch>(transpose(w.weight))));
+}
+
+/// [T, D] -> [T', D].
+template <int kStride, int kBefore, int kAfter = kBefore, TokenAxis T, FeatureAxis D, int kTaps, Stored kBias>
+  requires detail::Unfoldable<T, kTaps, kStride, kBefore, kAfter>
+constexpr auto conv1d(Tensor<T, D> x, DepthwiseConv<D, kTaps, kBias> w, int line = __builtin_LINE()) {
+  const auto patches = unfold<taps<kTaps>, kStride, kBefore, kAfter>(x, line);
+  return w.channels.biased(sum<taps<kTaps>>(patches * transpose(merge<taps<kTaps>>(w.channels.weight))));
 }
 
 template <int kStride, int kBefore, int kAfter = kBefore, Sound Input, class Weight>

@@ -12,6 +12,7 @@ namespace tenon {
 enum class Stored : std::uint8_t { plain, with_bias, transposed };
 
 inline constexpr Stored with_bias = Stored::with_bias;
+inline constexpr Stored without_bias = Stored::plain;
 
 /// The file holds [In, Out], where PyTorch's `Linear` has [Out, In].
 inline constexpr Stored transposed = Stored::transposed;

@@ -10,6 +10,12 @@ constexpr void corners(Scope p) {
   const X x = tap("x", input<seq<9>, D>(p, "samples"));
   output(p, "loop_that_ends_in_a_view",
          layers<2>(p / "views", x, [](X y, Scope) -> X { return merge<D>(transpose(split<heads<3>>(y))); }));
+  const auto four_axes = split<taps<2>, head<3>>(split<part<4>>(split<heads<3>>(x)));
+  output(p, "product_of_four_axes", linear(four_axes, Linear<head<3>, ff<5>>(p / "narrow")));
+
+  const auto queries = parameter<tgt<5>, heads<3>, head<24>>(p / "queries");
+  const auto keys = split<heads<3>>(x + parameter<seq<9>, D>(p / "positions"));
+  output(p, "learned_queries_with_a_stride", unfold<taps<2>, 2, 0, 0>(attention(queries, keys, keys, full)));
 }
 
 constexpr auto graph = encoder_of<corners>();

@@ -1,6 +1,7 @@
 """Seeded declarations that use every primitive. Any subset of a seed's statements is well shaped too."""
 
 import random
+import re
 from dataclasses import dataclass
 from math import prod
 
@@ -9,9 +10,10 @@ NARROW = [1, 2, 3, 4, 5, 6]
 UNARY = [
     "tanh({})", "erf({})", "sin({})", "cos({})", "-{}", "abs({})", "exp(-abs({}))", "log(2 + abs({}))",
     "sqrt(1 + abs({}))", "gelu({})", "where({0} < 0, {0} / 4, {0})",
-    "{0} + floor(tanh({0}) / 4 + 0.5)",
+    "{0} + floor(tanh({0}) / 4 + 0.5)", "to_single({})", "{0} * sqrt(scalar({0}, 0.5))", "1 - 2 * -{}",
 ]  # fmt: skip
-BINARY = ["{} + {}", "{} - {}", "{} * tanh({})", "{} / (2 + abs({}))", "min({}, {})", "max({}, {})"]
+BINARY = ["{} + {}", "{} - {}", "{} * tanh({})", "{} / (2 + abs({}))", "min({}, {})", "max({}, {})",
+          "where({0} >= {1}, {0}, {1})"]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,9 @@ class Declaration:
         self.random = random.Random(seed)
         self.extents = self.random.choice([WIDE, WIDE, WIDE, NARROW])
         self.decodes = self.random.random() < 0.75
-        self.lines, self.axes, self.values, self.read = [], [], [], set()
-        self.in_loop = False
+        self.lines, self.axes, self.values, self.matrices, self.read = [], [], [], [], set()
+        self.loop_depth = 0
+        self.chunk = self.random.choice([0, 1, 3, 8, 19]) if self.decodes else 0
         self.main = Axis("seq", self.random.choice([5, 24, 200]))
         self.streamed = self.main if self.decodes else None
         self.start(self.main, "main")
@@ -65,11 +68,16 @@ class Declaration:
     def text(self):
         entry = "decoder_of" if self.decodes else "encoder_of"
         return "\n".join([
-            '#include "dsl/tenon.h"', "using namespace tenon;",
+            '#include "dsl/tenon.h"', "using namespace tenon;", "TENON_TOKEN_AXIS(latents);",
             *(f"TENON_AXIS({name});" for name in self.axes),
             "constexpr void declare(Scope p) {", *(f"  {line}" for line in self.lines), "}",
-            f"constexpr auto graph = {entry}<declare>();", "",
+            f"constexpr auto graph = {entry}<declare>({{.chunk = {self.chunk}}});", "",
         ])  # fmt: skip
+
+    @property
+    def slides(self):
+        """Whether no value of the stream depends on its own position, but for the rotation of attention."""
+        return self.decodes and not re.search(r"positions?\(|angle<|rope\(v\d+, 100\)|s\.query", self.text())
 
     def axis(self, extent=None):
         self.axes.append(f"a{len(self.axes)}")
@@ -95,14 +103,20 @@ class Declaration:
 
     def start(self, tokens, name):
         width = self.axis()
+        features = [self.axis(2), width] if self.random.random() < 0.15 else [width]
         if self.random.random() < 0.5:
-            self.let(f'input<{tokens}, {width}>(p, "{name}")', tokens, [width])
+            self.let(f'input<{tokens}, {listed(features)}>(p, "{name}")', tokens, features)
         else:
-            table = f"Embedding<{self.axis()}, {width}>({self.scope()})"
-            self.let(f'{table}(tokens<{tokens}>(p, "{name}"))', tokens, [width])
+            table = self.parameter([self.axis(), *features])
+            self.let(f'gather({table}, tokens<{tokens}>(p, "{name}"))', tokens, features, table)
 
     def parameter(self, features):
-        return self.let(f"parameter<{listed(features)}>({self.scope()})", None, features)
+        """No later statement picks it, or most graphs would compute constants."""
+        value = self.let(f"parameter<{listed(features)}>({self.scope()})", None, features)
+        self.values.remove(value)
+        if len(features) == 2:
+            self.matrices.append(value)
+        return value
 
     def flat(self, x):
         while len(x.features) > 1:
@@ -122,7 +136,9 @@ class Declaration:
     def statement(self):
         kinds = [self.unary, self.binary, self.binary, self.linear, self.gate, self.norm, self.reduce,
                  self.pool, self.split, self.merge, self.transpose, self.slice, self.concat, self.positions,
-                 self.unfold, self.prepend, self.attention, self.attention, self.loop, self.tap]  # fmt: skip
+                 self.unfold, self.prepend, self.attention, self.attention, self.loop, self.tap,
+                 self.constant, self.broadcast, self.square, self.contract, self.tie, self.fused,
+                 self.global_input, self.learned_tokens, self.convolve]  # fmt: skip
         self.random.choice(kinds)(self.pick())
 
     def unary(self, x):
@@ -142,6 +158,38 @@ class Declaration:
         weights = f"Linear<{x.features[-1]}, {out}{options}>({self.scope()})"
         return self.let(f"linear({x}, {weights})", x.tokens, [*x.features[:-1], out], x)
 
+    def contract(self, x):
+        """With a matrix that is computed: from parameters, or from what was encoded."""
+        axes = [self.axis(self.random.choice(NARROW)), x.features[-1]]
+        source = self.pick(lambda value: value.tokens != self.streamed)
+        if source and self.random.random() < 0.6:
+            matrix = self.fit(self.pool(source) or source, axes)
+        else:
+            matrix = self.parameter(axes)
+        scaled = f"tanh({matrix}) / {axes[1].extent ** 0.5:.3f}"
+        self.let(f"contract({x}, {scaled})", x.tokens, [*x.features[:-1], axes[0]], x, matrix)
+
+    def tie(self, x):
+        """Uses an embedding's table, or another matrix, once more."""
+        if self.matrices:
+            matrix = self.random.choice(self.matrices)
+            forward = self.random.random() < 0.7
+            out, inner = matrix.features if forward else reversed(matrix.features)
+            x = self.fit(x, [inner])
+            self.let(f"contract({x}, {matrix if forward else f'transpose({matrix})'})", x.tokens, [out], x)
+
+    def fused(self, x):
+        """Two parts of one projection, cut from its weights or from its result."""
+        x, part = self.flat(x), self.axis()
+        whole = self.axis(2 * part.extent)
+        weights = f"w{len(self.lines)}"
+        self.lines.append(f"const Linear<{x.features[0]}, {whole}, with_bias> {weights}({self.scope()});")
+        form = self.random.choice(
+            ["linear({0}, {1}.outputs<{2}, {3}>())", "slice<{2}, {3}>(linear({0}, {1}))"]
+        )
+        first, second = (form.format(x, weights, part, begin) for begin in (0, part.extent))
+        self.let(f"{first} * sigmoid({second})", x.tokens, [part], x)
+
     def gate(self, x):
         gate = self.linear(x)
         value = self.linear(x, gate.features[-1])
@@ -152,8 +200,33 @@ class Declaration:
         forms = [
             f"rms_norm({x}, Gain<{last}>({name}), 0.1)",
             f"layer_norm({x}, GainAndBias<{last}>({name}), 0.1)",
+            f"batch_norm({x}, BatchNorm<{last}>({name}))",
         ]
-        self.like(x, self.random.choice([*forms, f"softmax({x}) + {x}"]))
+        self.like(x, self.random.choice([*forms, f"softmax({x}) + {x}", f"log_softmax({x}) + {x}"]))
+
+    def constant(self, x):
+        axis = self.random.choice(x.features)
+        if axis.extent <= 33:
+            numbers = listed(self.random.randint(-8, 8) / 4 for _ in range(axis.extent))
+            self.like(x, f"{x} + constant<{axis}>({self.scope()}, {{{numbers}}})")
+
+    def global_input(self, x):
+        """An input without tokens."""
+        if self.loop_depth == 0 and x.tokens:
+            self.like(x, f'{x} + input<{x.features[-1]}>(p, "extra{len(self.lines)}")')
+
+    def broadcast(self, x):
+        if len(x.features) < 4:
+            features = list(x.features)
+            features.insert(self.random.randint(0, len(features)), self.axis(self.random.choice(NARROW)))
+            self.let(f"broadcast<{Value('', x.tokens, features).axes}>({x})", x.tokens, features, x)
+
+    def square(self, x):
+        """A value meets its own transpose, which only new names for the axes allow."""
+        rows, columns = (self.axis(extent) for extent in [self.random.choice([1, 2, 5, 17])] * 2)
+        x = self.fit(x, [rows, columns])
+        turned = f"split<{rows}, {columns}>(merge<{self.axis(x.width)}>(transpose({x})))"
+        self.like(x, f"{x} + 2 * tanh(relabel<{columns}>({turned}))")
 
     def reduce(self, x):
         axis, verb = self.random.choice(x.features), self.random.choice(["sum", "mean", "maximum"])
@@ -172,7 +245,7 @@ class Declaration:
         return None
 
     def split(self, x):
-        if len(x.features) < 3:
+        if len(x.features) < 4:
             whole = x.features[-1].extent
             outer = self.axis(self.random.choice([part for part in range(1, whole + 1) if whole % part == 0]))
             inner = self.axis(whole // outer.extent)
@@ -204,17 +277,21 @@ class Declaration:
         if x.tokens is None:
             return self.like(x, f"{x} + iota<{x.features[-1]}>(p) / 100")
         table = f"parameter<{self.axis(3)}, {listed(x.features)}>({self.scope()})"
-        forms = [f"{x} + sin(position({x}))", f"{x} + gather({table}, position({x}) / 2)"]
+        forms = [f"{x} + sin(position({x}))", f"{x} + gather({table}, position({x}) / 2)",
+                 f"{x} + cos(angle<{x.tokens}>(iota<{x.features[-1]}>(p) / 512))"]  # fmt: skip
+        if x.tokens.extent <= 24 and len(x.features) == 1:
+            rows = self.axis(x.tokens.extent)
+            forms.append(f"add_positions({x}, Embedding<{rows}, {x.features[0]}>({self.scope()}))")
         if x.features[-1].extent % 2 == 0:
             forms += [f"rope({x}, 100)", f"interleaved_rope({x}, 100)"]
         return self.like(x, self.random.choice(forms))
 
     def unfold(self, x):
-        if x.tokens is None or len(x.features) > 2:
+        if x.tokens is None or len(x.features) > 3:
             return
         taps = self.axis(self.random.randint(1, 4))
         before = taps.extent - 1 if x.tokens == self.streamed else self.random.randrange(taps.extent)
-        strides = x.tokens.name == "src" and not self.in_loop and self.random.random() < 0.5
+        strides = x.tokens.name == "src" and self.loop_depth == 0 and self.random.random() < 0.5
         tokens = Axis("frames", (x.tokens.extent + 1) // 2) if strides else x.tokens
         sizes = f"{taps}, {2 if strides else 1}, {before}, {taps.extent - 1 - before}"
         self.let(f"unfold<{sizes}>({x})", tokens, [taps, *x.features], x)
@@ -223,6 +300,22 @@ class Declaration:
         if x.tokens and x.tokens.name == "src":
             row = self.parameter(x.features)
             self.let(f"prepend({row}, {x})", Axis("prefixed", x.tokens.extent + 1), x.features, x, row)
+
+    def convolve(self, x):
+        if x.tokens:
+            x, taps = self.flat(x), self.random.randint(1, 4)
+            width, bias = x.features[0], self.random.choice(["with_bias", "without_bias"])
+            out = self.random.choice([width, self.axis()])
+            layer = f"DepthwiseConv<{width}" if out == width else f"Conv<{width}, {out}"
+            weights = f"{layer}, {taps}, {bias}>({self.scope()})"
+            self.let(f"conv1d<1, {taps - 1}, 0>({x}, {weights})", x.tokens, [out], x)
+
+    def learned_tokens(self, x):
+        """They ask of a whole sequence, or a stream asks of them."""
+        if x.tokens:
+            tokens, width = Axis("latents", self.random.choice([1, 4, 19])), self.axis()
+            learned = self.let(f"parameter<{tokens}, {width}>({self.scope()})", tokens, [width])
+            self.attend(*((x, learned) if x.tokens == self.streamed else (learned, x)))
 
     def attention(self, x):
         if x.tokens is None:
@@ -252,31 +345,40 @@ class Declaration:
         scores = ["s.score", "s.score", "alibi(s)", "2 * tanh(s.score)", "s.score + sin(s.query + 2 * s.key)",
                   f"s.score + gather({table}, abs(s.distance))"]  # fmt: skip
         score = f"[&](Scores<{heads}> s) {{ return {self.random.choice(scores)}; }}"
-        call = f"attention({q}, {k}, {v}, {self.random.choice(masks)}, {score})"
+        rotated = "rope({}, 1000)" if key.extent % 2 == 0 and memory.tokens == x.tokens else "{}"
+        operands = f"{rotated.format(q)}, {rotated.format(k)}, {v}"
+        scale = self.random.choice(["", "", ", ScoreScale{0.25}"])
+        call = f"attention({operands}, {self.random.choice(masks)}, {score}{scale})"
         return self.let(call, x.tokens, [heads, value], q, k, v)
 
     def loop(self, x):
-        if self.in_loop:
-            return
-        outside, first = list(self.values), len(self.lines)
-        carry = Value(f"c{first}", x.tokens, x.features)
-        call = f"layers<{self.random.randint(1, 3)}>({self.scope()}, {x}"
-        self.lines.append(
-            f"const auto v{first} = {call}, [&](Tensor<{x.axes}> {carry}, Scope p) -> Tensor<{x.axes}> {{"
-        )
+        if self.loop_depth < 2:
+            result = Value(f"v{len(self.lines)}", x.tokens, x.features)
+            kinds = self.random.choice([1, 1, 2])
+            count = kinds * self.random.randint(1, 3 - self.loop_depth)
+            self.lines.append(f"const auto {result} = layers<{count}>({self.scope()}, {x}")
+            for _ in range(kinds):
+                self.layer(x, self.random.randint(1, 4 // kinds))
+            self.lines.append(");")
+            self.read.add(x)
+            self.values.append(result)
+
+    def layer(self, x, statements):
+        outside = list(self.values), list(self.matrices)
+        carry = Value(f"c{len(self.lines)}", x.tokens, x.features)
+        self.lines.append(f", [&](Tensor<{x.axes}> {carry}, Scope p) -> Tensor<{x.axes}> {{")
         self.values.append(carry)
-        self.in_loop = True
-        for _ in range(self.random.randint(1, 4)):
+        self.loop_depth += 1
+        for _ in range(statements):
             self.statement()
         last = next(value for value in reversed(self.values) if value.tokens == x.tokens)
         last = last if last.features == x.features else self.fit(last, x.features)
-        self.lines.append(f"return {self.random.choice([f'{last}', f'{carry} + {last}'])}; }});")
-        self.in_loop = False
-        self.read.add(x)
-        self.values = [*outside, Value(f"v{first}", x.tokens, x.features)]
+        self.lines.append(f"return {self.random.choice([f'{last}', f'{carry} + {last}'])}; }}")
+        self.loop_depth -= 1
+        self.values, self.matrices = outside
 
     def tap(self, x):
-        if not self.in_loop:
+        if self.loop_depth == 0:
             self.like(x, f'tap("t{len(self.lines)}", {x})')
 
     def finish(self):

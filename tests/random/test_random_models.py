@@ -11,15 +11,18 @@ from declarations import Declaration
 TENON = os.environ.get("TENON", Path(__file__).resolve().parents[2] / "build/bin/tenon")
 SEEDS = range(*map(int, os.environ.get("TENON_SEEDS", "0:24").split(":")))
 STATEMENTS = 10
+LOWER_LEVELS = ["avx2"] if "avx2" in Path("/proc/cpuinfo").read_text() else []
 
 
 def flags_of(seed, declaration):
     draw = random.Random(f"flags {seed}").choice
     flags = ["--random-weights", seed, "--threads", draw([1, 2, 3]), "--tokens", draw([1, 2, 9, 24, 150])]
-    flags += ["--target", draw(["native", "native", "portable", "scalar"])]
+    flags += ["--target", draw(["native", "native", "portable", "scalar", *LOWER_LEVELS])]
     flags += ["--precision", draw(["exact"] * 5 + ["bf16", "int8", "int4"])]
     if declaration.decodes:
         flags += ["--chunk", draw([1, 3, 8, 19, 1000])]
+        flags += draw([[]] * 9 + [["--int8-cache"]])
+        flags += draw([[], ["--slide=2"]]) if declaration.slides else []
     return list(map(str, flags))
 
 
