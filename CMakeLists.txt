@@ -5,6 +5,7 @@ option(TENON_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEV
 option(TENON_TEXT "Build the tokenizers and chat, which need PCRE2, utf8proc and SentencePiece" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_AUDIO "Build audio input, which needs libsndfile, soxr and Eigen" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_WARNINGS_AS_ERRORS "Fail on a warning in Tenon's own code" OFF)
+option(TENON_SANITIZE "Check addresses and undefined behaviour everywhere, generated code included" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -16,6 +17,11 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# Inside another project, that project's warnings are for its own code.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-w)
+endif()
 
 include(cmake/tenon_add_model.cmake)
 if(CMAKE_CROSSCOMPILING)
@@ -30,6 +36,13 @@ include(cmake/dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TENON_WARNINGS_AS_ERRORS}>:-Werror>)
 # clang 19 blames the caller of libstdc++ 12's stable_sort for a deprecated call inside it. g++ still checks ours.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+
+if(TENON_SANITIZE)
+  # The command compiles generated code with these too.
+  set(tenon_sanitizer_flags -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
+  add_compile_options(${tenon_sanitizer_flags})
+  add_link_options(${tenon_sanitizer_flags})
+endif()
 
 include(cmake/libraries.cmake)
 

@@ -3,6 +3,8 @@ list(REMOVE_DUPLICATES dependency_includes)
 list(REMOVE_ITEM dependency_includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM dependency_includes REPLACE "(.+)" "R\"path(\\1)path\"")
 list(JOIN dependency_includes ", " tenon_dependency_includes)
+list(TRANSFORM tenon_sanitizer_flags REPLACE "(.+)" "\"\\1\"")
+list(JOIN tenon_sanitizer_flags ", " tenon_sanitizer_flags)
 configure_file(installation.h.in ${PROJECT_BINARY_DIR}/configured/cli/installation.h @ONLY)
 
 foreach(header dsl/graph.h runtime/decoding/decoder.h runtime/image.h runtime/layout.h runtime/state_layout.h

@@ -173,6 +173,8 @@ void add_gen(CLI::App& app, ModelFlags& flags) {
   command->add_option("--chunk", flags.options.chunk, "The most tokens in one pass; fewer need less scratch")
       ->check(CLI::Range(1, 1 << 16));
   command->add_flag("--taps,!--no-taps", flags.options.taps, "Report taps to the observer");
+  command->add_flag("--guards", flags.options.guards,
+                    "Part the buffers in scratch, for AddressSanitizer to watch");
   CLI::Option* no_weights =
       command->add_flag("--no-weights", own->no_weights, "Write only the source and the header");
   command->add_flag("--link-weights", own->link_weights, "Also write source that links the weights in")

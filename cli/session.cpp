@@ -4,6 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/cache.h"
+#include "cli/installation.h"
 #include "cli/pack.h"
 #include "cli/room.h"
 #include "codegen/emit/api.h"
@@ -48,7 +49,7 @@ std::string adapters(const codegen::Api& api) {
 }
 
 Library build(const codegen::Plan& plan, const ModelFlags& flags) {
-  const codegen::Target target = codegen::find_target(flags.target);
+  codegen::Target target = codegen::find_target(flags.target);
   if (!target.runs_here) {
     throw Error("this processor does not run the target {}\n  use --target native", target.name);
   }
@@ -61,6 +62,7 @@ Library build(const codegen::Plan& plan, const ModelFlags& flags) {
     codegen::write_file(folder / "model.h", header);
     codegen::write_file(folder / "model.cpp", source);
   }
+  target.flags.insert(target.flags.end(), kSanitizerFlags.begin(), kSanitizerFlags.end());
   return {folder / "model.cpp", target.flags, "the generated code of " + flags.model};
 }
 
@@ -72,7 +74,9 @@ fs::path image_entry(const codegen::Plan& plan, const Model& model) {
 }
 
 codegen::Plan plan_that_fits(const Model& model, const ModelFlags& flags) {
-  codegen::Plan plan = codegen::compile(model.graph, flags.options, *model.weights);
+  codegen::Options options = flags.options;
+  options.guards = kSanitizerFlags.size() > 0;
+  codegen::Plan plan = codegen::compile(model.graph, options, *model.weights);
   std::vector<Room> rooms = rooms_to_run();
   if (const fs::path image = image_entry(plan, model); !fs::exists(image)) {
     rooms.push_back(room_on_disk(image.parent_path()));

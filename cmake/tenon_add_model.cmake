@@ -1,6 +1,6 @@
 # tenon_add_model(<name> SOURCE <declaration.cpp, checkpoint folder or reference model>
 #                 [WEIGHTS <safetensors> | RANDOM_WEIGHTS <seed>] [PRECISION <precision>] [CONTEXT <tokens>]
-#                 [CHUNK <tokens>] [TARGET <instruction set>] [DEFINES <NAME=VALUE>...] [TAPS]
+#                 [CHUNK <tokens>] [TARGET <instruction set>] [DEFINES <NAME=VALUE>...] [TAPS] [GUARDS]
 #                 [SLIDE <sinks>] [INT8_CACHE] [LINK_WEIGHTS] [NO_TEXT] [RAM <bytes>] [FLASH <bytes>])
 #
 # Makes a static library <name>. Whoever links it can include <name>.h, and finds the path of the weight image in
@@ -8,7 +8,7 @@
 # A cross build needs TARGET, and implies LINK_WEIGHTS. The cache is in the build folder, unless the environment of the
 # build sets TENON_CACHE.
 function(tenon_add_model name)
-  set(switches TAPS INT8_CACHE LINK_WEIGHTS NO_TEXT)
+  set(switches TAPS GUARDS INT8_CACHE LINK_WEIGHTS NO_TEXT)
   set(options WEIGHTS RANDOM_WEIGHTS PRECISION CONTEXT CHUNK TARGET SLIDE RAM FLASH)
   cmake_parse_arguments(PARSE_ARGV 1 model "${switches}" "SOURCE;${options}" "DEFINES")
   if(model_UNPARSED_ARGUMENTS OR model_KEYWORDS_MISSING_VALUES OR NOT model_SOURCE)
@@ -16,6 +16,9 @@ function(tenon_add_model name)
                         "Not understood: ${model_UNPARSED_ARGUMENTS} ${model_KEYWORDS_MISSING_VALUES}")
   endif()
 
+  if(TENON_SANITIZE)
+    set(model_GUARDS ON)
+  endif()
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.tenon)
   set(launcher sh -c [[TENON_CACHE=${TENON_CACHE:-$0} exec "$@"]] ${CMAKE_BINARY_DIR}/tenon-cache)
   set(arguments --name ${name} --output ${folder} --for-build-system)

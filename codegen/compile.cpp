@@ -31,6 +31,7 @@ Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   plan.precision = options.precision.value_or(graph.settings.precision);
   plan.int8_cache = options.int8_cache;
   plan.profile = options.profile;
+  plan.guards = options.guards;
   plan.straight_line = is_tiny(graph);
   plan.unrolled = plan.straight_line && !options.small_code;
   plan.chunk = choose_chunk(graph, options.chunk.value_or(graph.settings.chunk), plan.straight_line);

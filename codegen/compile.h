@@ -17,6 +17,7 @@ struct Options {
   std::optional<int> sinks;  ///< If given, a full context slides and keeps so many first tokens.
   bool int8_cache = false;
   bool profile = false;
+  bool guards = false;
   bool small_code = false;  ///< Whether a tiny model keeps its loops. Its image and memory stay the same.
 };
 

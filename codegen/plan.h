@@ -70,8 +70,10 @@ struct Memory {
   std::map<int, Place> shared;  ///< Of each attention that shares blocks.
   std::size_t state_bytes = 0;
   std::size_t branch_bytes = 0;  ///< What was encoded lies past this.
-  std::size_t arena_bytes = 0;   ///< The tokens of a pass lie at its end.
+  std::size_t buffer_bytes = 0;
+  std::size_t arena_bytes = 0;  ///< The buffers, then the tokens of a pass.
   std::size_t thread_bytes = 0;
+  std::vector<std::size_t> working_bytes;  ///< What each kernel's tiles use of a thread's scratch.
 };
 
 struct StateDescription {
@@ -87,6 +89,7 @@ struct Plan {
   bool straight_line = false;  ///< A tiny model: plain f32 statements, without tiles or vectors,
   bool unrolled = false;       ///< and one for each element.
   bool profile = false;        ///< Whether each kernel tells the observer when it is done.
+  bool guards = false;         ///< Whether gaps part the buffers in scratch, and a sanitizer is told of them.
   int chunk = 0;               ///< Rows of the streamed axis in one pass.
   int context = 0;             ///< Tokens that can be fed; 0 for no limit.
   TokenAxes axes;

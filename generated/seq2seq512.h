@@ -25,7 +25,6 @@
 extern "C" {
 #endif
 
-
 tenon_needs seq2seq512_needs(void);
 
 /* Checks the memory and the whole image, and prepares the state. Call it first. */

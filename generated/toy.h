@@ -22,7 +22,6 @@
 extern "C" {
 #endif
 
-
 tenon_needs toy_needs(void);
 
 /* Checks the memory and the whole image, and prepares the state. Call it first. */

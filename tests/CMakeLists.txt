@@ -3,18 +3,6 @@ include(Catch)
 # Tests spend their time in the command and the compiler, so they are quickest unoptimised.
 add_compile_options(-O0)
 
-# It covers what runs in a user's program. The generator stays as it is, so a build folder can switch cheaply.
-set(TENON_SANITIZE "" CACHE STRING "Sanitizers for the tests, their models and the libraries, such as address,undefined")
-if(TENON_SANITIZE)
-  set(sanitize -fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all)
-  add_compile_options(${sanitize})
-  add_link_options(${sanitize})
-  foreach(library tenon_host tenon_decoding)
-    target_compile_options(${library} PRIVATE ${sanitize})
-    target_link_options(${library} INTERFACE ${sanitize})
-  endforeach()
-endif()
-
 add_library(tenon_test_support STATIC support/support.cpp)
 target_link_libraries(tenon_test_support PUBLIC tenon_codegen tenon_host Catch2::Catch2WithMain)
 target_compile_definitions(tenon_test_support PUBLIC

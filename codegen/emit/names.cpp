@@ -9,26 +9,20 @@ namespace tenon::codegen {
 namespace {
 
 constexpr std::string_view kReserved =
-    " alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t char16_t "
-    "char32_t class co_await"
-    " co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype "
-    "default delete do double"
-    " dynamic_cast else enum errno explicit export extern false float for friend goto if inline int int32_t "
-    "int64_t linux long main"
-    " mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register"
-    " reinterpret_cast requires restrict return short signed size_t sizeof static static_assert static_cast "
-    "std stderr stdin stdout"
-    " struct switch template tenon this thread_local throw true try typedef typeid typename typeof union "
-    "unix unsigned using virtual"
-    " void volatile wchar_t while xor xor_eq ";
+    " alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t char16_t"
+    " char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr"
+    " constinit continue decltype default delete do double dynamic_cast else enum errno explicit export"
+    " extern false float for friend goto if inline int int32_t int64_t linux long main mutable namespace"
+    " new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast"
+    " requires restrict return short signed size_t sizeof static static_assert static_cast std stderr"
+    " stdin stdout struct switch template tenon this thread_local throw true try typedef typeid typename"
+    " typeof union unix unsigned using virtual void volatile wchar_t while xor xor_eq ";
 
 // What generated functions call or declare themselves.
 constexpr std::string_view kInUse =
-    " abs all_feeds angle attention call chunk copy_row cos count embed encode erf exp feed_count feeds "
-    "floats floor for_lanes for_rows "
-    "i instance iota layer less"
-    " less_equal load log look_up matmul max min outputs own pack pairs pass reduce_each reduce_lanes report "
-    "report_done row row_at rows rt"
+    " abs all_feeds angle attention call chunk copy_row cos count embed encode erf exp feed_count feeds"
+    " floats floor for_lanes for_rows guards i instance iota layer less less_equal load log look_up matmul"
+    " max min outputs own pack pairs pass reduce_each reduce_lanes report report_done row row_at rows rt"
     " score sin slot_of smaller sqrt step store tanh to_float token transfer unfold wanted where ";
 
 bool is_listed(std::string_view list, const std::string& name) {

@@ -50,6 +50,7 @@ class StageWriter {
     out_.gap();
     out_.line("// {}", summarise(plan_, names_, kernel));
     symbols_.declare(out_);
+    if (plan_.guards) emit_guards(static_cast<int>(&kernel - plan_.kernels.data()));
     out_.append(code);
     if (plan_.profile) out_.line("report_done(pass, {});", &kernel - plan_.kernels.data());
     if (!kernel.ends_state) return;
@@ -58,6 +59,19 @@ class StageWriter {
     out_.line("{}rows = wanted;", kernel.loop == kNone
                                       ? ""
                                       : fmt::format("if (layer == {}) ", graph_.passes_of(kernel.loop) - 1));
+  }
+
+  void emit_guards(int kernel) {
+    std::map<Area, std::set<std::string>> live;
+    const auto open = [&](const Place& place) {
+      if (place.first_kernel > kernel || place.last_kernel < kernel) return;
+      live[place.area].insert(fmt::format("{{{}, {}}}", place.offset, place.bytes));
+    };
+    for (const auto& [value, place] : plan_.memory.places) open(place);
+    for (const auto& [attention, place] : plan_.memory.shared) open(place);
+    open({.area = Area::kThread, .bytes = plan_.memory.working_bytes[kernel], .last_kernel = kernel});
+    out_.line("guards.open_only({{{}}}, {{{}}});", fmt::join(live[Area::kScratch], ", "),
+              fmt::join(live[Area::kThread], ", "));
   }
 
   /// The matrix of the product that runs next, which at the end of a loop is the first of its next pass.
@@ -160,6 +174,7 @@ class StageWriter {
 
 void emit_stage(const Plan& plan, const Names& names, Rate rate, Writer& out) {
   const auto kernels = std::ranges::equal_range(plan.kernels, rate, {}, &Kernel::rate);
+  if (plan.guards) out.line("const Guards guards(pass, {});", plan.memory.buffer_bytes);
   StageWriter(plan, names, rate, out).emit({kernels.begin(), kernels.end()});
 }
 

@@ -7,6 +7,11 @@ namespace {
 
 constexpr std::size_t kColumns = 120;
 
+bool is_plain(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9');
+}
+
 /// The last place within the limit that follows one of the least nested commas or signs; npos if there is
 /// none.
 std::size_t break_place(std::string_view line) {
@@ -21,6 +26,8 @@ std::size_t break_place(std::string_view line) {
     if (line.substr(place).starts_with("//") || line.substr(place).starts_with("/*") || letter == '#') break;
     depth += std::string_view("([{").find(letter) != std::string_view::npos ? 1 : 0;
     depth -= std::string_view(")]}").find(letter) != std::string_view::npos ? 1 : 0;
+    // Operators stand between spaces, and a template's brackets do not.
+    if (place > 0 && is_plain(line[place - 1])) depth += letter == '<' ? 1 : letter == '>' ? -1 : 0;
     const bool breaks =
         line[place + 1] == ' ' && std::string_view(",+-").find(letter) != std::string_view::npos;
     if (breaks && place > kColumns / 3 && (best == std::string_view::npos || depth <= best_depth)) {
@@ -29,11 +36,6 @@ std::size_t break_place(std::string_view line) {
     }
   }
   return best;
-}
-
-bool is_plain(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-         (letter >= '0' && letter <= '9');
 }
 
 }  // namespace
@@ -60,7 +62,9 @@ void Writer::close(const std::string& ending) {
 }
 
 void Writer::gap() {
-  if (!lines_.empty() && !lines_.back().empty() && !lines_.back().ends_with('{')) lines_.emplace_back();
+  if (!lines_.empty() && !lines_.back().empty() && !lines_.back().ends_with('{') &&
+      !lines_.back().ends_with('\n'))
+    lines_.emplace_back();
 }
 
 void Writer::append(const Writer& other) {

@@ -26,6 +26,7 @@ class MemoryPlanner {
 
   Memory run() {
     memory_.state_bytes = sizeof(layout::StateHeader);
+    const std::size_t gap = plan_.guards ? layout::kLineBytes : 0;
     std::vector<std::size_t> row_bytes(plan_.kernels.size());
     for (const auto& [value, use] : find_uses()) {
       Place& place = memory_.places[value] = {.area = area_of(value, use),
@@ -36,7 +37,7 @@ class MemoryPlanner {
         place.bytes = graph_[value].shape.width() * sizeof(float);
       }
       if (place.area == Area::kThread) {
-        place.offset = append(row_bytes[use.first_kernel], whole_lines(place.bytes));
+        place.offset = append(row_bytes[use.first_kernel], whole_lines(place.bytes) + gap);
       }
     }
     place_in_state(Rate::kToken);
@@ -45,8 +46,8 @@ class MemoryPlanner {
     // Without an `encode` of its own, a decoder prepares that part again at each reset.
     if (interface_of(plan_).prepares) memory_.branch_bytes = memory_.state_bytes;
     for (int index = 0; index < static_cast<int>(plan_.kernels.size()); ++index) {
-      memory_.thread_bytes =
-          std::max({memory_.thread_bytes, row_bytes[index], whole_lines(working_bytes(index))});
+      const std::size_t working = memory_.working_bytes.emplace_back(working_bytes(index));
+      memory_.thread_bytes = std::max({memory_.thread_bytes, row_bytes[index], whole_lines(working) + gap});
     }
 
     std::vector<Place*> scratch;
@@ -56,8 +57,9 @@ class MemoryPlanner {
       }
     }
     // C has no empty arrays.
-    memory_.arena_bytes = std::max<std::size_t>(pack_by_lifetime(scratch), layout::kLineBytes);
-    if (graph_.streams()) memory_.arena_bytes += layout::token_table_bytes(plan_.chunk);
+    memory_.buffer_bytes = std::max<std::size_t>(pack_by_lifetime(scratch, gap), layout::kLineBytes);
+    memory_.arena_bytes =
+        memory_.buffer_bytes + (graph_.streams() ? layout::token_table_bytes(plan_.chunk) : 0);
     for (int id = 0; id < graph_.size(); ++id) {
       if (graph_[id].op == Op::kRepeat) memory_.places[id] = memory_.places.at(holder(id));
     }
@@ -158,8 +160,8 @@ class MemoryPlanner {
 
 }  // namespace
 
-std::size_t pack_by_lifetime(std::vector<Place*> places) {
-  // Largest first, each in the lowest gap that it fits.
+std::size_t pack_by_lifetime(std::vector<Place*> places, std::size_t gap) {
+  // Largest first, each in the lowest space that it fits.
   std::ranges::stable_sort(places, std::greater{}, &Place::bytes);
   std::vector<const Place*> placed;  // By offset.
   std::size_t end = 0;
@@ -168,12 +170,12 @@ std::size_t pack_by_lifetime(std::vector<Place*> places) {
     for (const Place* other : placed) {
       const bool coexist =
           other->first_kernel <= place->last_kernel && place->first_kernel <= other->last_kernel;
-      if (coexist && other->offset < place->offset + place->bytes) {
-        place->offset = std::max(place->offset, other->offset + other->bytes);
+      if (coexist && other->offset < place->offset + place->bytes + gap) {
+        place->offset = std::max(place->offset, other->offset + other->bytes + gap);
       }
     }
     placed.insert(std::ranges::upper_bound(placed, place->offset, {}, &Place::offset), place);
-    end = std::max(end, place->offset + place->bytes);
+    end = std::max(end, place->offset + place->bytes + gap);
   }
   return end;
 }

@@ -1,4 +1,6 @@
 // The snippets of docs/decoding.md stand here and in only_samples.c, where they are compiled and run.
+#include <hwy/detect_compiler_arch.h>
+
 #include <array>
 #include <sstream>
 
@@ -117,8 +119,8 @@ TEST_CASE("a C program in static memory samples the same tokens, and links no be
   }
 }
 
-TEST_CASE("the library needs only mem* from outside, has no variables, and may be linked twice",
-          "[symbols]") {
+TEST_CASE("the library needs only mem* from outside, has no variables, and may be linked twice") {
+  if (HWY_IS_ASAN) SKIP("a sanitizer adds symbols of its own");
   const std::string symbols = run_program({TENON_NM, "--format=posix", TENON_DECODING_LIBRARY}).out;
   REQUIRE(symbols.find("tenon_search W") != std::string::npos);
   std::istringstream lines(symbols);

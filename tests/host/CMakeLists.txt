@@ -1,1 +1,15 @@
-tenon_add_tests(host_tests)
+if(NOT TENON_SANITIZE)
+  tenon_add_tests(host_tests)
+  return()
+endif()
+
+# One program cannot check both addresses and threads, so this one shares no library with the others.
+tenon_add_model(raced SOURCE ../runtime/banded.cpp RANDOM_WEIGHTS 1 CHUNK 19 PRECISION int4)
+add_executable(host_tests thread_pool_test.cpp races.cpp $<TARGET_PROPERTY:tenon_host,SOURCES>)
+target_link_libraries(host_tests PRIVATE raced Catch2::Catch2WithMain Threads::Threads)
+target_link_directories(host_tests PRIVATE $<TARGET_FILE_DIR:Catch2::Catch2>)
+foreach(target raced host_tests)
+  target_compile_options(${target} PRIVATE -fno-sanitize=all -fsanitize=thread)
+endforeach()
+target_link_options(host_tests PRIVATE -fno-sanitize=all -fsanitize=thread)
+catch_discover_tests(host_tests DISCOVERY_MODE PRE_TEST)

@@ -8,6 +8,9 @@ tenon_add_model(bounded SOURCE banded.cpp RANDOM_WEIGHTS 1 CHUNK 4 CONTEXT 10 DE
 # The committed source, as it is. The toy's image comes from the example.
 add_library(committed OBJECT ${PROJECT_SOURCE_DIR}/generated/toy.cpp ${PROJECT_SOURCE_DIR}/generated/seq2seq512.cpp
                              ${PROJECT_SOURCE_DIR}/generated/decoder4096.cpp)
+# These two are only linked.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/generated/seq2seq512.cpp ${PROJECT_SOURCE_DIR}/generated/decoder4096.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 target_link_libraries(committed PUBLIC tenon::runtime)
 target_compile_options(committed PRIVATE -O1 -fno-exceptions -fno-rtti)
 target_compile_definitions(committed INTERFACE $<TARGET_PROPERTY:toy,INTERFACE_COMPILE_DEFINITIONS>)
@@ -20,9 +23,3 @@ target_compile_options(headers_as_c PRIVATE -std=c99 -pedantic-errors)
 
 tenon_add_tests(runtime_tests banded_exact banded_int4 banded_bytes translator bounded committed)
 target_compile_definitions(runtime_tests PRIVATE TENON_NM="${CMAKE_NM}" TENON_MODEL_LIBRARY="$<TARGET_FILE:banded_int4>")
-if(TENON_SANITIZE)
-  # A sanitizer brings its own malloc and symbols.
-  set_source_files_properties(freestanding_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
-  # This one never runs.
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/generated/decoder4096.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
-endif()

@@ -1,3 +1,5 @@
+#include <hwy/detect_compiler_arch.h>
+
 #include <array>
 #include <atomic>
 #include <catch2/catch_test_macros.hpp>
@@ -14,6 +16,7 @@ namespace {
 std::atomic<long> allocations = 0;
 }  // namespace
 
+#if !HWY_IS_ASAN
 // These count for the whole program, on every thread. `new` calls them too.
 // NOLINTBEGIN(bugprone-reserved-identifier): the C library's own entry points.
 extern "C" void* __libc_malloc(std::size_t);
@@ -29,11 +32,13 @@ extern "C" void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcep
   ++allocations;
   return __libc_memalign(alignment, bytes);
 }
+#endif
 
 namespace tenon::test {
 namespace {
 
 TEST_CASE("prefill and decode allocate nothing, on any thread") {
+  if (HWY_IS_ASAN) SKIP("a sanitizer brings its own malloc");
   const host::Instance instance(banded_int4_needs(), BANDED_INT4_WEIGHTS_PATH, 2);
   const std::vector<std::int32_t> prompt = seeded_ids(400, BANDED_INT4_LOGITS_WIDTH);
   std::array<float, BANDED_INT4_LOGITS_WIDTH> logits{};
@@ -51,6 +56,7 @@ TEST_CASE("prefill and decode allocate nothing, on any thread") {
 }
 
 TEST_CASE("generated code needs only mem* from outside, and has no variables of its own") {
+  if (HWY_IS_ASAN) SKIP("a sanitizer adds symbols of its own");
   const Outcome symbols = run_program({TENON_NM, "--format=posix", TENON_MODEL_LIBRARY});
   REQUIRE(symbols.out.find("banded_int4_step T") != std::string::npos);
   // Some distributions' compilers add the last two.
