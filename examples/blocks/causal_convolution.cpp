@@ -9,24 +9,14 @@ using V = vocab<37>;
 using T = seq<8>;  // Nothing looks back without limit, so this bounds a pass and the stream is endless.
 using X = Tensor<T, D>;
 
-/// A Conv1d with one group for each channel.
-struct Depthwise {
-  TENON_PARAMS(Depthwise, (Tensor<F, part<1>, taps<4>>, weight), (Tensor<F>, bias));
-};
-
 struct Layer {
-  TENON_PARAMS(Layer, (Gain<D>, norm), (Conv<D, F, 3>, dense), (Depthwise, depthwise), (Linear<F, D>, out));
+  TENON_PARAMS(Layer, (Gain<D>, norm), (Conv<D, F, 3>, dense), (DepthwiseConv<F, 4>, depthwise),
+               (Linear<F, D>, out));
 };
-
-/// Each channel is a weighted sum of its own last four values.
-constexpr Tensor<T, F> causal_depthwise(Tensor<T, F> x, Depthwise w) {
-  const auto recent = unfold<taps<4>, /*stride*/ 1, /*before*/ 3, /*after*/ 0>(x);
-  return sum<taps<4>>(recent * transpose(merge<taps<4>>(w.weight))) + w.bias;
-}
 
 constexpr X layer(X x, Layer w) {
   const auto wide = silu(conv1d</*stride*/ 1, /*before*/ 2, /*after*/ 0>(rms_norm(x, w.norm), w.dense));
-  return x + linear(causal_depthwise(wide, w.depthwise), w.out);
+  return x + linear(conv1d<1, 3, 0>(wide, w.depthwise), w.out);
 }
 
 constexpr auto causal_convolution(Scope p) {

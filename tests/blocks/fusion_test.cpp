@@ -112,6 +112,10 @@ TEST_CASE("the vision transformer embeds its patches in one product") {
   CHECK(count(source, kEpilogue, "erf(") == 1);
 }
 
+TEST_CASE("a batch norm is the epilogue of the convolution before it") {
+  CHECK(count(generated_source("learned_queries"), kEpilogue, "running_mean") == 1);
+}
+
 TEST_CASE("the Llama from primitives merges QKV, and gate with up") {
   const std::string source = generated_source("llama_from_primitives");
   REQUIRE(count(source, kMatmul) == 5);  // Those two; out; down; the head.

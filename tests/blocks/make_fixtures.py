@@ -248,6 +248,28 @@ class VisionTransformer(nn.Module):
         return {"output": self.head(self.norm(self.layers(x)[0]))}
 
 
+class LearnedQueries(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential()
+        self.stem.depthwise = nn.Conv1d(13, 13, 5, stride=2, padding=2, groups=13, bias=False)
+        self.stem.pointwise = nn.Conv1d(13, 21, 1, bias=False)
+        self.stem.norm = nn.BatchNorm1d(21)
+        self.stem.norm.running_mean.normal_(std=0.3)
+        self.stem.norm.running_var.uniform_(0.05, 0.5)
+        self.positions = nn.Parameter(torch.randn(1, 30, 21))
+        self.queries = nn.Parameter(torch.randn(1, 3, 21))
+        self.attention = nn.MultiheadAttention(21, 3, batch_first=True)
+        self.head = nn.Linear(21, 7)
+        self.inputs = {"spectrogram": torch.randn(2, 45, 13)}
+
+    def forward(self, spectrogram):
+        x = self.stem(spectrogram.mT).relu().mT
+        memory = x + self.positions[:, : x.shape[1]]
+        queries = self.queries.expand(len(x), -1, -1)
+        return {"output": self.head(queries + self.attention(queries, memory, memory)[0]).log_softmax(-1)}
+
+
 @torch.no_grad()
 def write_example(twin):
     torch.manual_seed(0)
@@ -263,5 +285,5 @@ def write_example(twin):
 
 if __name__ == "__main__":
     FIXTURES.mkdir(exist_ok=True)
-    for twin in *Decoder.__subclasses__(), SensorClassifier, VisionTransformer:
+    for twin in *Decoder.__subclasses__(), SensorClassifier, VisionTransformer, LearnedQueries:
         write_example(twin)

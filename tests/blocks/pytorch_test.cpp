@@ -65,6 +65,10 @@ TEST_CASE("both outputs of the sensor classifier match PyTorch") {
 
 TEST_CASE("the vision transformer matches PyTorch") { check_against_pytorch("vision_transformer"); }
 
+TEST_CASE("learned queries over a separable convolution with a batch norm match PyTorch") {
+  check_against_pytorch("learned_queries");
+}
+
 TEST_CASE("the Llama from primitives gives the logits of the stories260K checkpoint") {
   const fs::path checkpoint = shared_data("stories260K");
   Tensor ids{{200}, {}};
