@@ -168,6 +168,10 @@ void refuse_lfs_pointer(const InputFile& file) {
 }
 
 nlohmann::json parse_json_object(std::string_view text, const std::string& where) {
+  // The parser would take it for the end of the text.
+  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
+    throw Error("{} is not valid JSON in UTF-8: byte {} is zero", where, zero);
+  }
   JsonCheck check(where);
   nlohmann::json::sax_parse(text, &check);
   nlohmann::json parsed = nlohmann::json::parse(text);

@@ -32,9 +32,10 @@ std::set<fs::path> shards_of(const fs::path& index) {
   std::set<fs::path> shards;
   for (const nlohmann::json& shard : map) {
     const fs::path name = shard.is_string() ? fs::path(shard.get<std::string>()).lexically_normal() : "";
-    const bool has_controls = std::ranges::any_of(name.native(), [](unsigned char c) { return c < ' '; });
-    if (name.empty() || name.is_absolute() || *name.begin() == ".." || has_controls) {
-      throw Error("{} names the shard {}, which is not a file in its folder", index.string(), shard.dump());
+    if (name.empty() || name.is_absolute() || *name.begin() == ".." ||
+        printable(name.native()) != name.native()) {
+      throw Error("{} names the shard {:.200}, which is not a file in its folder", index.string(),
+                  shard.dump(-1, ' ', /*ensure_ascii=*/true));
     }
     shards.insert(name);
   }

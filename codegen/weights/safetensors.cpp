@@ -69,11 +69,18 @@ std::uint64_t header_length(const InputFile& file) {
   const std::string name = file.path().string();
   refuse_lfs_pointer(file);
   if (file.size() == 0) throw Error("{} is empty\n  download or copy it again", name);
-  if (file.size() <= kLengthBytes || file.text(kLengthBytes, 1) != "{") {
+  std::uint64_t length = 0;
+  char first = 0;
+  if (file.size() > kLengthBytes) {
+    file.read(0, std::as_writable_bytes(std::span(&length, 1)));
+    first = file.text(kLengthBytes, 1).front();
+  }
+  // The specification asks for the brace first, but its own reader allows padding before it.
+  const bool is_padded =
+      length <= kMaxJsonBytes && std::string_view(" \t\r\n").find(first) != std::string::npos;
+  if (first != '{' && !is_padded) {
     throw Error("{} is not a safetensors file\n  save the tensors with `safetensors.torch.save_file`", name);
   }
-  std::uint64_t length = 0;
-  file.read(0, std::as_writable_bytes(std::span(&length, 1)));
   if (length > kMaxJsonBytes) {
     throw Error("{} states a header of {} bytes, and the most is {}", name, length, kMaxJsonBytes);
   }
@@ -87,6 +94,10 @@ bool is_list_of_sizes(const nlohmann::json& value) {
   return value.is_array() && std::ranges::all_of(value, [](const nlohmann::json& item) {
            return item.is_number_unsigned() && item.get<std::uint64_t>() <= INT64_MAX;
          });
+}
+
+bool is_metadata(const nlohmann::json& value) {
+  return value.is_null() || (value.is_object() && std::ranges::all_of(value, &nlohmann::json::is_string));
 }
 
 /// Returns the end of the tensor's bytes, and leaves its offset counted from the start of the data.
@@ -108,11 +119,12 @@ std::uint64_t parse_entry(const nlohmann::json& entry, const std::string& where,
   }
   tensor.dtype = facts->dtype;
 
-  std::int64_t bits = facts->bits;
+  std::int64_t bits = 1;
   bool overflows = false;
   for (const std::int64_t extent : tensor.shape) {
     overflows = __builtin_mul_overflow(bits, extent, &bits) || overflows;
   }
+  overflows = __builtin_mul_overflow(bits, facts->bits, &bits) || overflows;
   const std::uint64_t end = offsets[1];
   if (overflows || bits % 8 != 0 || end < tensor.offset ||
       end - tensor.offset != static_cast<std::uint64_t>(bits / 8)) {
@@ -139,7 +151,10 @@ std::map<std::string, StoredTensor> open_safetensors(const fs::path& path) {
   std::map<std::string, StoredTensor> tensors;
   std::vector<std::tuple<std::uint64_t, std::uint64_t, std::string>> ranges;
   for (const auto& [name, entry] : header.items()) {
-    if (name == "__metadata__") continue;
+    if (name == "__metadata__") {
+      if (!is_metadata(entry)) throw Error("{}: {} must be an object of strings", path.string(), name);
+      continue;
+    }
     StoredTensor& tensor = tensors[name] = {.file = file};
     const std::uint64_t end =
         parse_entry(entry, fmt::format("{}: the tensor {}", path.string(), printable(name)), tensor);

@@ -60,12 +60,28 @@ TEST_CASE("f32, f16 and bf16 are read from any offset") {
   CHECK(tensors.at("c").values == std::vector{0.25F});
 }
 
+TEST_CASE("what the format's own reader takes is read: padding, null metadata and vast empty tensors") {
+  const ScratchFolder folder;
+  codegen::write_file(
+      folder / "file",
+      file_of(
+          " \n"
+          R"({"__metadata__":null,"a":{"dtype":"F32","shape":[4611686018427387904,0],"data_offsets":[0,0]}})"
+          "\t\r\n",
+          ""));
+  CHECK(codegen::open_safetensors(folder / "file").at("a").elements() == 0);
+}
+
 TEST_CASE("a broken safetensors file is refused with its name and the cause") {
   const std::string entry = R"("a":{"dtype":"F32","shape":[2],"data_offsets":[0,8]})";
   const std::pair<std::string, std::string> cases[] = {
       {"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 5\n", "Git LFS pointer"},
       {"", "is empty"},
       {"PK\x03\x04 a pickle in a zip", "not a safetensors file"},
+      {"a letter and no tensors", "not a safetensors file"},
+      {file_of("{}\0hidden"s, ""), "byte 2 is zero"},
+      {file_of(R"({"__metadata__":{"step":1}})", ""), "__metadata__ must be an object of strings"},
+      {file_of(R"({"__metadata__":[]})", ""), "__metadata__ must be an object of strings"},
       {"\xff\xff\xff\xff\xff\xff\xff\xff{}", "the most is"},
       {file_of("{" + entry + "}", "").substr(0, 20), "cut short inside its header"},
       {file_of("{" + entry + "}", "1234567"), "cut short by 1 bytes"},
@@ -98,6 +114,19 @@ TEST_CASE("a shard that is missing or outside the folder is refused by name") {
   CHECK_THROWS_WITH(Checkpoint(folder.path()), ContainsSubstring("not a file in its folder"));
   codegen::write_file(folder / "model.safetensors.index.json", R"({"weight_map": {"a": "one\u0000two"}})");
   CHECK_THROWS_WITH(Checkpoint(folder.path()), ContainsSubstring("not a file in its folder"));
+  codegen::write_file(folder / "model.safetensors.index.json", R"({"weight_map": {"a": "\u007f\u009b"}})");
+  CHECK_THROWS_WITH(Checkpoint(folder.path()), ContainsSubstring(R"(the shard "\u007f\u009b", which)"));
+}
+
+TEST_CASE("a second shard that is one byte short is refused by name") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "model.safetensors.index.json",
+                      R"({"weight_map": {"a": "first", "b": "second"}})");
+  codegen::write_safetensors(folder / "first", {{"a", filled(2, 2)}});
+  codegen::write_safetensors(folder / "second", {{"b", filled(2, 2)}});
+  REQUIRE(Checkpoint(folder.path()).contains("b"));
+  fs::resize_file(folder / "second", fs::file_size(folder / "second") - 1);
+  CHECK_THROWS_WITH(Checkpoint(folder.path()), ContainsSubstring("second is cut short by 1 bytes"));
 }
 
 TEST_CASE("a checkpoint that does not fit gets one table of missing, left-over and misshapen tensors") {
