@@ -28,8 +28,8 @@ cmake_path(GET TENON_SentencePiece_LIBRARY PARENT_PATH sentencepiece_folder)
 target_link_directories(tenon_text INTERFACE ${sentencepiece_folder})
 
 target_sources(tenon_text PRIVATE
-  bpe.cpp charsmap.cpp decoders.cpp encoder.cpp load.cpp marian.cpp model_tokens.cpp normalizers.cpp
-  pattern.cpp pre_tokenizers.cpp unicode.cpp unigram.cpp wordpiece.cpp)
+  bpe.cpp charsmap.cpp components.cpp decoders.cpp encoder.cpp load.cpp marian.cpp model_tokens.cpp
+  normalizers.cpp pattern.cpp pre_tokenizers.cpp regex.cpp unicode.cpp unigram.cpp wordpiece.cpp)
 
 # More optimisation would only slow a first build.
 target_compile_options(tenon_text PRIVATE $<$<CONFIG:Release>:-O2>)

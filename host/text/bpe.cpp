@@ -2,6 +2,7 @@
 #include <bitset>
 #include <queue>
 
+#include "host/error.h"
 #include "host/text/components.h"
 
 namespace tenon::host::text {
@@ -80,6 +81,11 @@ class Bpe {
         byte_fallback_(setting["byte_fallback"].flag_or(false)),
         prefers_whole_words_(setting["ignore_merges"].flag_or(false)) {
     read_merges(setting["merges"], merges);
+    // Such a file is sound for as long as no text needs the token, as with an alphabet of all bytes.
+    if (const Setting token = setting["unk_token"]; token.present() && !unknown) {
+      unknown_refusal_ =
+          token.place() + " is " + token.shown() + ", which this text needs and the vocabulary lacks";
+    }
   }
 
   void operator()(std::string_view word, Ids& ids) const {
@@ -111,19 +117,17 @@ class Bpe {
 
   /// A merge is a row of two tokens, or one string with a space between them.
   void read_merges(const Setting& origin, const Table& table) {
-    const std::size_t stride = table.has_rows ? 2 : 1;
-    if (!table.is_list || !table.numbers.empty() || table.strings.size() % stride != 0) {
-      origin.fail("must be a list of pairs of tokens");
-    }
+    if (!table.is_list || !table.numbers.empty()) origin.fail("must be a list of pairs of tokens");
+    const bool has_rows = table.rows > 0;
     std::string joined;
-    for (std::size_t i = 0; i < table.strings.size(); i += stride) {
+    for (std::size_t i = 0; i < table.strings.size(); i += has_rows ? 2 : 1) {
       const std::string_view entry = table.strings[i];
-      const std::size_t cut = table.has_rows ? entry.size() : std::min(entry.find(' '), entry.size());
+      if (!has_rows && entry.starts_with("#version")) continue;  // The first line of a merges.txt.
+      const std::size_t cut = has_rows ? entry.size() : std::min(entry.find(' '), entry.size());
       const std::string_view left = entry.substr(0, cut);
       const std::string_view right =
-          table.has_rows ? table.strings[i + 1] : entry.substr(std::min(cut + 1, entry.size()));
-      if (left.empty() || right.empty())
-        origin.fail("has \"" + std::string(entry) + "\", which is not a pair");
+          has_rows ? table.strings[i + 1] : entry.substr(std::min(cut + 1, entry.size()));
+      if (left.empty() || right.empty()) origin.fail("has " + in_quotes(entry) + ", which is not a pair");
       joined.assign(left).append(right);
       merges_.set(require_token(vocabulary_, left, origin), require_token(vocabulary_, right, origin),
                   {static_cast<std::int32_t>(i), require_token(vocabulary_, joined, origin)});
@@ -146,6 +150,7 @@ class Bpe {
         flush();
         symbols.push_back(*id);
       } else if (!byte_fallback_ || !append_byte_tokens(vocabulary_, character, symbols)) {
+        if (!unknown_refusal_.empty()) throw Error(unknown_refusal_);
         if (!fuses_unknown_) flush();
         pending = unknown_;
       }
@@ -156,6 +161,7 @@ class Bpe {
 
   const Vocabulary& vocabulary_;
   std::optional<Id> unknown_;
+  std::string unknown_refusal_;
   bool fuses_unknown_;
   bool byte_fallback_;
   bool prefers_whole_words_;
@@ -172,9 +178,8 @@ Model read_bpe(const Setting& setting, const Vocabulary& vocabulary, const Table
   if (const Setting dropout = setting["dropout"]; dropout.present() && dropout.number() != 0)
     dropout.refuse();
 
-  std::optional<Id> unknown;
-  if (const Setting token = setting["unk_token"]; token.present())
-    unknown = require_token(vocabulary, token.text(), token);
+  const Setting token = setting["unk_token"];
+  const std::optional<Id> unknown = token.present() ? vocabulary.find(token.text()) : std::nullopt;
   return {Bpe(setting, vocabulary, merges, unknown), unknown};
 }
 

@@ -42,6 +42,11 @@ class Charsmap {
       units_.push_back(little_endian_word(trie.substr(i)));
     replacements_ = bytes.substr(4 + trie.size());
     if (valid_prefix(replacements_) < replacements_.size()) setting.fail("holds text that is not UTF-8");
+    for (std::size_t begin = 0; begin < replacements_.size();) {
+      const std::size_t size = std::string_view(&replacements_[begin]).size();
+      if (size > kMaxInsertedBytes) setting.fail("holds a replacement that is too long");
+      begin += size + 1;
+    }
   }
 
   std::string operator()(std::string_view text) const {
@@ -95,6 +100,6 @@ class Charsmap {
 
 }  // namespace
 
-Normalizer read_charsmap(const Setting& setting) { return Charsmap(setting); }
+Rewrite read_charsmap(const Setting& setting) { return Charsmap(setting); }
 
 }  // namespace tenon::host::text

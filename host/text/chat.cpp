@@ -12,14 +12,19 @@ namespace {
 
 constexpr std::size_t kFormatVersion = 1;
 
+std::string format_date(const text::Setting& format, const std::tm& now) {
+  std::array<char, 256> date{};
+  const std::size_t size = std::strftime(date.data(), date.size(), format.text().c_str(), &now);
+  if (size == 0 && !format.text().empty()) format.fail("gives a date that is empty or too long");
+  return {date.data(), size};
+}
+
 /// Joins a list of strings in which every second one is a format for the date.
 std::string read_text(const text::Setting& setting, const std::tm& now) {
   std::string result;
   bool is_date = false;
   for (const text::Setting& part : setting.items()) {
-    std::array<char, 256> date{};
-    if (is_date) std::strftime(date.data(), date.size(), part.text().c_str(), &now);
-    result += is_date ? date.data() : part.text();
+    result += is_date ? format_date(part, now) : part.text();
     is_date = !is_date;
   }
   return result;
@@ -69,8 +74,9 @@ ChatFormat::ChatFormat(const std::filesystem::path& file) {
     system_ = read_slot("system");
     user_after_system_ = read_slot("user_after_system");
   } else {
-    system_refusal_ = "this model's chat template cannot be given a system message: " + reason +
-                      "\n  put the instruction in the first message instead";
+    system_refusal_ =
+        "this model's chat template cannot be given a system message: " + text::in_quotes(reason) +
+        "\n  put the instruction in the first message instead";
   }
   generation_prompt_ = read_text(root["generation_prompt"], now);
   reasoning_end_ = root["reasoning_end"].text_or("");

@@ -82,7 +82,7 @@ class Template:
         try:
             self.compiled = sandbox.from_string(source, constants)
         except Exception as error:
-            raise Refusal(f"it is not valid Jinja: {error}") from error
+            raise Refusal(f"it is not valid Jinja: {str(error)!r}") from error
 
     def render(self, conversation: Conversation, date: Callable[[str], str] | None = None) -> str:
         """Without `date`, the format of a date stands between two marks."""
@@ -96,7 +96,7 @@ class Template:
                 messages=messages, add_generation_prompt=True, strftime_now=strftime_now
             )
         except Exception as error:
-            raise Refusal(f"it stops with {type(error).__name__}: {error}") from error
+            raise Refusal(f"it stops with {type(error).__name__}: {str(error)!r}") from error
 
 
 @dataclass

@@ -4,16 +4,33 @@
 #include <functional>
 
 #include "host/text/document.h"
+#include "host/text/pattern.h"
 #include "host/text/pipeline.h"
 
 namespace tenon::host::text {
 
-/// Empty where the text stays as it is.
-using Normalizer = std::function<std::string(std::string_view text)>;
+/// `setting` itself, or the steps that a Sequence lists under `key`, at any depth. None if it is absent.
+std::vector<Setting> steps_of(const Setting& setting, std::string_view key);
 
+/// The most that a step may put in the place of one match. The longest decomposition in Unicode has 33 bytes.
+inline constexpr std::size_t kMaxInsertedBytes = 256;
+
+/// Steps multiply each other's growth, so a few bytes of a file could ask for any amount of memory. Throws an
+/// Error that blames `place` if a text has grown far more than any normal form makes it.
+void require_modest_growth(std::size_t original, std::size_t grown, const std::string& place);
+
+struct Normalized {
+  std::string text;
+  bool keeps_start = true;  ///< Whether it still starts with what the first character became.
+};
+using Normalizer = std::function<Normalized(std::string_view text)>;
+
+inline Normalized keep_text(std::string_view text) { return {std::string(text)}; }
 Normalizer read_normalizer(const Setting& setting);
+
+using Rewrite = std::function<std::string(std::string_view text)>;
 /// SentencePiece's table of replacements, in base 64.
-Normalizer read_charsmap(const Setting& setting);
+Rewrite read_charsmap(const Setting& setting);
 
 struct Word {
   std::string_view text;  ///< Not empty.
@@ -24,6 +41,15 @@ using PreTokenizer = std::function<void(Word, const WordSink&)>;
 
 inline void keep_whole(Word word, const WordSink& sink) { sink(word); }
 PreTokenizer read_pre_tokenizer(const Setting& setting);
+
+/// What the Replace normaliser and decoder share.
+struct Replace {
+  explicit Replace(const Setting& setting);
+  std::string operator()(std::string_view text) const { return replace_all(text, pattern, content); }
+
+  Pattern pattern;
+  std::string content;
+};
 
 /// What the Metaspace pre-tokenizer and decoder share.
 struct Metaspace {

@@ -1,7 +1,6 @@
 #include <array>
 
 #include "host/text/components.h"
-#include "host/text/pattern.h"
 #include "host/text/unicode.h"
 
 namespace tenon::host::text {
@@ -43,9 +42,7 @@ class DecoderReader {
  public:
   void read(const Setting& step) {
     const std::string type = step["type"].text();
-    if (type == "Sequence") {
-      for (const Setting& inner : step["decoders"].items()) read(inner);
-    } else if (type == "Fuse") {
+    if (type == "Fuse") {
       stage_ = Stage::joined;
     } else if (type == "Strip") {
       read_strip(step);
@@ -55,6 +52,7 @@ class DecoderReader {
   }
 
   Spelling spelling;
+  std::vector<Spelling::Rewrite> rewrites;
 
  private:
   enum class Stage : std::uint8_t { tokens, byte_runs, joined };
@@ -62,15 +60,14 @@ class DecoderReader {
   void read_token_step(const Setting& step, const std::string& type) {
     if (stage_ != Stage::tokens) step.refuse();
     if (type == "ByteLevel") {
-      spelling.rewrites.emplace_back(from_byte_level);
+      rewrites.emplace_back(from_byte_level);
       stage_ = Stage::joined;
     } else if (type == "ByteFallback") {
       spelling.byte_tokens = true;
       stage_ = Stage::byte_runs;
     } else if (type == "Replace") {
-      spelling.rewrites.emplace_back(
-          [pattern = read_pattern(step["pattern"]), content = step["content"].text()](
-              std::string_view token, bool) { return replace_all(token, pattern, content); });
+      rewrites.emplace_back(
+          [replace = Replace(step)](std::string_view token, bool) { return replace(token); });
     } else if (type == "Metaspace") {
       read_metaspace(step);
     } else if (type == "WordPiece") {
@@ -83,20 +80,18 @@ class DecoderReader {
   void read_metaspace(const Setting& step) {
     const Metaspace rule(step);
     const bool drops = rule.prepend != Metaspace::Prepend::never;
-    spelling.rewrites.emplace_back(
-        [mark = string_pattern(rule.mark), drops](std::string_view token, bool first) {
-          return replace_all(token, mark, first && drops ? "" : " ");
-        });
+    rewrites.emplace_back([mark = string_pattern(rule.mark), drops](std::string_view token, bool first) {
+      return replace_all(token, mark, first && drops ? "" : " ");
+    });
     spelling.drops_leading_space = drops;
   }
 
   void read_wordpiece(const Setting& step) {
-    spelling.rewrites.emplace_back(
-        [prefix = step["prefix"].text_or("##")](std::string_view token, bool first) {
-          return !first && token.starts_with(prefix) ? std::string(token.substr(prefix.size()))
-                                                     : after_space(token, first);
-        });
-    if (step["cleanup"].flag_or(true)) spelling.rewrites.emplace_back(repair_spaces);
+    rewrites.emplace_back([prefix = step["prefix"].text_or("##")](std::string_view token, bool first) {
+      return !first && token.starts_with(prefix) ? std::string(token.substr(prefix.size()))
+                                                 : after_space(token, first);
+    });
+    if (step["cleanup"].flag_or(true)) rewrites.emplace_back(repair_spaces);
     spelling.drops_leading_space = true;
   }
 
@@ -116,9 +111,18 @@ class DecoderReader {
 }  // namespace
 
 Spelling read_decoder(const Setting& setting) {
-  if (!setting.present()) return {.rewrites = {after_space}, .drops_leading_space = true};
+  if (!setting.present()) return {.rewrite = after_space, .drops_leading_space = true};
   DecoderReader reader;
-  reader.read(setting);
+  for (const Setting& step : steps_of(setting, "decoders")) reader.read(step);
+  reader.spelling.rewrite = [rewrites = std::move(reader.rewrites), place = setting.place()](
+                                std::string_view token, bool first) {
+    std::string bytes(token);
+    for (const Spelling::Rewrite& rewrite : rewrites) {
+      bytes = rewrite(bytes, first);
+      require_modest_growth(token.size(), bytes.size(), place);
+    }
+    return bytes;
+  };
   return std::move(reader.spelling);
 }
 

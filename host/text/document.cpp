@@ -23,6 +23,15 @@ constexpr std::uintmax_t kMaxFileBytes = 100'000'000;
 /// Components nest by recursion, so depth is bounded. Real files reach 7.
 constexpr std::size_t kMaxDepth = 64;
 
+/// Outside tables, where each takes far more memory than its text. An added token has 8.
+constexpr std::size_t kMaxValues = 4'000'000;
+
+constexpr std::size_t kShownBytes = 200;
+
+std::string in_ascii(const json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true).substr(0, kShownBytes);
+}
+
 /// `tokenizers` reads a decimal as its digits divided by a power of ten, which may miss `nearest` by a bit.
 /// That bit decides between splits of equal score, such as "aa a" and "a aa".
 double as_tokenizers_reads(std::string_view decimal, double nearest) {
@@ -45,15 +54,16 @@ double as_tokenizers_reads(std::string_view decimal, double nearest) {
 /// Receives the parser's events. It fills the tables, and builds a tree of everything else.
 class Builder {
  public:
-  Builder(json& root, std::vector<Table>& tables, std::vector<std::string> table_paths)
-      : root_(root), tables_(tables), table_paths_(std::move(table_paths)) {}
+  Builder(std::string_view text, json& root, std::vector<Table>& tables,
+          const std::vector<std::string>& paths)
+      : text_(text), root_(root), tables_(tables), table_paths_(paths.begin(), paths.end()) {}
 
   bool null() { return scalar(nullptr); }
   bool boolean(bool value) { return scalar(value); }
-  bool number_integer(std::int64_t value) { return number(static_cast<double>(value)); }
-  bool number_unsigned(std::uint64_t value) { return number(static_cast<double>(value)); }
+  bool number_integer(std::int64_t value) { return number(value); }
+  bool number_unsigned(std::uint64_t value) { return number(value); }
   bool number_float(double value, const std::string& decimal) {
-    return number(as_tokenizers_reads(decimal, value));
+    return number(table_ == nullptr ? value : as_tokenizers_reads(decimal, value));
   }
   static bool binary(json::binary_t& /*value*/) { return false; }
 
@@ -74,80 +84,98 @@ class Builder {
   bool end_array() { return close(); }
 
   bool parse_error(std::size_t offset, const std::string& /*token*/, const json::exception& /*error*/) {
-    return stop("is not valid JSON at byte " + std::to_string(offset));
+    return stop_at(offset - 1);
+  }
+
+  /// Whether the text is sound. If not, `fault` says why.
+  bool run() {
+    // The parser would take it for the end of the text.
+    if (const std::size_t zero = text_.find('\0'); zero != std::string_view::npos) return stop_at(zero);
+    // A span gets a parser of its own. The linker may take a string's from a caller built without
+    // optimisation.
+    return json::sax_parse(std::span(text_), this);
   }
 
   [[nodiscard]] const std::string& fault() const { return fault_; }
 
  private:
-  struct Container {
-    json* value;
-    std::string path;
-  };
-
   bool stop(std::string fault) {
     fault_ = std::move(fault);
     return false;
   }
 
+  bool stop_at(std::size_t offset) {
+    const auto line = 1 + std::ranges::count(text_.substr(0, offset), '\n');
+    return stop("is not valid JSON in line " + std::to_string(line) + ", at byte " + std::to_string(offset));
+  }
+
   json& next_value() {
     if (open_.empty()) return root_;
-    json& parent = *open_.back().value;
+    json& parent = *open_.back();
     return parent.is_array() ? parent.emplace_back() : parent[key_];
+  }
+
+  bool count_value() {
+    return ++values_ <= kMaxValues || stop("has more than " + std::to_string(kMaxValues) + " values");
   }
 
   bool scalar(json value) {
     if (table_ != nullptr) return stop("has " + value.dump() + " among its tokens");
     next_value() = std::move(value);
-    return true;
+    return count_value();
   }
 
-  bool number(double value) {
+  template <class Number>
+  bool number(Number value) {
     if (table_ == nullptr) return scalar(value);
-    table_->numbers.push_back(value);
+    table_->numbers.push_back(static_cast<double>(value));
     return true;
   }
 
   bool open(json::value_t kind) {
     if (table_ != nullptr) {
-      table_->has_rows = true;
-      ++depth_in_table_;
-      return true;
+      if (!require_pairs(!in_row_ && kind == json::value_t::array)) return false;
+      ++table_->rows;
+      return in_row_ = true;
     }
     if (open_.size() == kMaxDepth) return stop("is nested too deeply");
-    std::string path = open_.empty() ? "" : open_.back().path + "/" + key_;
-    const auto table_path = std::ranges::find(table_paths_, path);
-    if (table_path != table_paths_.end()) {
-      table_ = &tables_[table_path - table_paths_.begin()];
+    open_.push_back(&(next_value() = json(kind)));
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      if (!root_.contains(table_paths_[i]) || &root_.at(table_paths_[i]) != open_.back()) continue;
+      table_ = &tables_[i];
+      if (table_->cells() > 0) return stop("has " + table_paths_[i].back() + " twice");
       table_->is_list = kind == json::value_t::array;
     }
-    json& value = next_value() = json(kind);
-    open_.push_back({&value, std::move(path)});
-    return true;
+    return count_value();
   }
 
   bool close() {
-    if (depth_in_table_ > 0) {
-      --depth_in_table_;
-    } else {
-      table_ = nullptr;
-      open_.pop_back();
-    }
-    key_.clear();
+    if (table_ != nullptr && table_->rows > 0 && !require_pairs(true)) return false;
+    if (std::exchange(in_row_, false)) return true;
+    table_ = nullptr;
+    open_.pop_back();
     return true;
   }
 
+  bool require_pairs(bool may_be_one) {
+    return (may_be_one && table_->cells() == 2 * table_->rows) || stop("has tokens that are not in pairs");
+  }
+
+  std::string_view text_;
   json& root_;
   std::vector<Table>& tables_;
-  std::vector<std::string> table_paths_;
-  std::vector<Container> open_;
+  std::vector<json::json_pointer> table_paths_;
+  std::vector<json*> open_;
+  std::size_t values_ = 0;
   std::string key_;
   Table* table_ = nullptr;
-  std::size_t depth_in_table_ = 0;
+  bool in_row_ = false;
   std::string fault_;
 };
 
 }  // namespace
+
+std::string in_quotes(std::string_view text) { return in_ascii(text); }
 
 bool Setting::present() const { return !value_->is_null(); }
 
@@ -157,14 +185,23 @@ Setting Setting::operator[](std::string_view key) const {
   static const json absent;
   if (present() && !value_->is_object()) fail("must be an object");
   const auto found = value_->find(key);
+  const bool is_plain =
+      key.size() < kShownBytes && std::ranges::all_of(key, [](char c) { return c >= ' ' && c <= '~'; });
   return {found == value_->end() ? absent : *found,
-          place_ + (place_.ends_with(':') ? " " : ".") + std::string(key)};
+          place_ + (place_.ends_with(':') ? " " : ".") + (is_plain ? std::string(key) : in_quotes(key))};
 }
 
 std::vector<Setting> Setting::items() const {
   if (present() && !value_->is_structured()) fail("must be a list");
   std::vector<Setting> all;
   for (const json& item : *value_) all.emplace_back(item, place_ + "[" + std::to_string(all.size()) + "]");
+  return all;
+}
+
+std::vector<std::string> Setting::keys() const {
+  if (present() && !value_->is_object()) fail("must be an object");
+  std::vector<std::string> all;
+  for (const auto& item : value_->items()) all.push_back(item.key());
   return all;
 }
 
@@ -194,22 +231,22 @@ std::size_t Setting::count() const {
   return static_cast<std::size_t>(value);
 }
 
+std::string Setting::shown() const { return present() ? in_ascii(*value_) : "missing"; }
+
 void Setting::fail(const std::string& cause) const { throw Error(place_ + " " + cause + kDamagedRemedy); }
 
 void Setting::refuse() const {
-  throw Error(place_ + " is " + value_->dump() + ", which Tenon does not support" +
+  throw Error(place_ + " is " + shown() + ", which Tenon does not support" +
               "\n  tokenize the text elsewhere and pass the ids; docs/text.md lists what is supported");
 }
 
 Document::Document() : root_(std::make_shared<json>()) {}
 
-Document::Document(const std::filesystem::path& file, std::vector<std::string> table_paths)
+Document::Document(const std::filesystem::path& file, const std::vector<std::string>& table_paths)
     : file_(file), root_(std::make_shared<json>()), tables_(table_paths.size()) {
   const std::string bytes = read_file(file);
-  Builder builder(*root_, tables_, std::move(table_paths));
-  // A span gets a parser of its own. The linker may take a string's from a caller built without optimisation.
-  if (!json::sax_parse(std::span(bytes), &builder))
-    throw Error(file.string() + " " + builder.fault() + kDamagedRemedy);
+  Builder builder(bytes, *root_, tables_, table_paths);
+  if (!builder.run()) throw Error(file.string() + " " + builder.fault() + kDamagedRemedy);
 }
 
 Document Document::if_present(const std::filesystem::path& file) {

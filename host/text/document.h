@@ -17,6 +17,9 @@ inline constexpr std::size_t kMaxCount = std::size_t{1} << 24;
 /// Whether `value` is a whole number from 0 to kMaxCount.
 bool is_count(double value);
 
+/// A file's text as an error may show it: in quotes, short, and with no character that a terminal obeys.
+std::string in_quotes(std::string_view text);
+
 /// A value in a Document, which must outlive it. A missing key and a null are both absent.
 class Setting {
  public:
@@ -28,6 +31,8 @@ class Setting {
   Setting operator[](std::string_view key) const;
   /// The elements of a list or the values of an object; none if absent.
   [[nodiscard]] std::vector<Setting> items() const;
+  /// Of an object; none if absent.
+  [[nodiscard]] std::vector<std::string> keys() const;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string text_or(std::string_view fallback) const;
@@ -38,6 +43,8 @@ class Setting {
 
   /// "gpt2/tokenizer.json: model.type"
   [[nodiscard]] const std::string& place() const { return place_; }
+  /// The value as an error may show it.
+  [[nodiscard]] std::string shown() const;
   /// For a damaged file. `cause` continues a sentence that starts with the key.
   [[noreturn]] void fail(const std::string& cause) const;
   /// For a value that may be right but is not implemented.
@@ -53,14 +60,16 @@ struct Table {
   StringList strings;
   std::vector<double> numbers;
   bool is_list = false;
-  bool has_rows = false;  ///< Whether its elements are lists.
+  std::size_t rows = 0;  ///< Its elements are all lists of two, or none is.
+
+  [[nodiscard]] std::size_t cells() const { return strings.size() + numbers.size(); }
 };
 
 class Document {
  public:
   /// The values at `table_paths`, such as "/model/vocab", become Tables: a tree would take three times as
   /// long.
-  explicit Document(const std::filesystem::path& file, std::vector<std::string> table_paths = {});
+  explicit Document(const std::filesystem::path& file, const std::vector<std::string>& table_paths = {});
   /// An absent file reads as one without keys.
   static Document if_present(const std::filesystem::path& file);
 

@@ -1,6 +1,8 @@
 #include "host/text/encoder.h"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "host/text/unicode.h"
 
@@ -103,8 +105,9 @@ class Encoder {
         normalizer_(std::move(steps.normalizer)),
         pre_tokenizer_(std::move(steps.pre_tokenizer)),
         model_(std::move(steps.model)) {
-    for (const AddedToken& token : steps.added_tokens) {
-      (token.normalized ? normalized_tokens_ : raw_tokens_).add(token);
+    std::set<Id> added;  // A later entry for a token replaces an earlier one.
+    for (const AddedToken& token : std::views::reverse(steps.added_tokens)) {
+      if (added.insert(token.id).second) (token.normalized ? normalized_tokens_ : raw_tokens_).add(token);
     }
   }
 
@@ -114,9 +117,9 @@ class Encoder {
     WordEncoder words(literal.empty() ? model_ : literal_model, ids);
     const WordSink sink = [&](Word word) { words.encode(word.text); };
     raw_tokens_.split(text, literal, ids, [&](Span raw) {
-      const std::string normal = normalizer_ ? normalizer_(raw.of(text)) : std::string(raw.of(text));
-      normalized_tokens_.split(normal, normalized_spans(text, raw, literal), ids, [&](Span part) {
-        pre_tokenizer_({part.of(normal), raw.begin == 0 && part.begin == 0}, sink);
+      const Normalized normal = normalizer_(raw.of(text));
+      normalized_tokens_.split(normal.text, normalized_spans(text, raw, literal), ids, [&](Span part) {
+        pre_tokenizer_({part.of(normal.text), raw.begin == 0 && normal.keeps_start && part.begin == 0}, sink);
       });
     });
     return ids;
@@ -129,7 +132,7 @@ class Encoder {
     if (!normalized_tokens_.finds_special()) return {};
     const auto moved = [&](std::size_t offset) {
       const std::string_view before = Span{part.begin, std::clamp(offset, part.begin, part.end)}.of(text);
-      return normalizer_ ? normalizer_(before).size() : before.size();
+      return normalizer_(before).text.size();
     };
     std::vector<Span> spans;
     for (const Span span : spans_after(literal, part.begin)) {
@@ -178,10 +181,10 @@ void set_encoder(Pipeline& pipeline, Steps steps) {
   std::erase_if(steps.added_tokens, [](const AddedToken& token) { return token.content.empty(); });
   auto next_id = static_cast<Id>(pipeline.model_tokens.entries());
   for (AddedToken& token : steps.added_tokens) {
-    token.id = pipeline.id_of(token.content).value_or(next_id);
-    next_id = std::max(next_id, token.id + 1);
+    const std::optional<Id> known = pipeline.id_of(token.content);
+    token.id = known ? *known : next_id++;
     pipeline.added_tokens.add(token.content, token.id);
-    if (token.normalized && steps.normalizer) token.content = steps.normalizer(token.content);
+    if (token.normalized) token.content = steps.normalizer(token.content).text;
     pipeline.added_spellings.add(token.content, token.id);
     pipeline.special.resize(pipeline.added_tokens.id_limit());
     if (token.special) pipeline.special[token.id] = true;

@@ -20,8 +20,8 @@ AddedToken read_added_token(const Setting& setting);
 
 struct Steps {
   std::vector<AddedToken> added_tokens;
-  Normalizer normalizer;
-  PreTokenizer pre_tokenizer;
+  Normalizer normalizer = keep_text;
+  PreTokenizer pre_tokenizer = keep_whole;
   Model model;
 };
 

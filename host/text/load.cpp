@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "host/error.h"
 #include "host/text/encoder.h"
@@ -18,7 +19,8 @@ std::string model_type(const Setting& model, const Table& tokens) {
 Model read_model(const Setting& model, const Vocabulary& vocabulary, const Table& tokens,
                  const Table& merges) {
   const std::string type = model_type(model, tokens);
-  if (tokens.is_list != (type == "Unigram")) model["vocab"].fail("is not that of a " + type + " model");
+  if (tokens.is_list != (type == "Unigram"))
+    model["vocab"].fail("is not that of a model of type " + in_quotes(type));
   if (type == "BPE") return read_bpe(model, vocabulary, merges);
   if (type == "Unigram") return read_unigram(model, vocabulary, tokens.numbers);
   if (type == "WordPiece") return read_wordpiece(model, vocabulary);
@@ -33,6 +35,7 @@ Id read_named_id(const Setting& setting) {
 }
 
 Framing read_template(const Setting& setting) {
+  constexpr std::size_t kMaxFramingTokens = 256;  // Whisper has 5.
   Framing framing;
   int texts = 0;
   for (const Setting& item : setting["single"].items()) {
@@ -43,19 +46,15 @@ Framing read_template(const Setting& setting) {
     const Setting ids = setting["special_tokens"][item["SpecialToken"]["id"].text()]["ids"];
     if (!ids.present()) ids.fail("is missing");
     for (const Setting& id : ids.items()) (texts == 0 ? framing.before : framing.after).push_back(id.id());
+    if (framing.before.size() + framing.after.size() > kMaxFramingTokens) item.fail("adds too many tokens");
   }
   if (texts != 1) setting["single"].refuse();
   return framing;
 }
 
 void read_post_processor(const Setting& setting, Framing& framing) {
-  if (!setting.present()) return;
   const std::string type = setting["type"].text();
   if (type == "ByteLevel") return;  // It only moves offsets.
-  if (type == "Sequence") {
-    for (const Setting& step : setting["processors"].items()) read_post_processor(step, framing);
-    return;
-  }
   // `tokenizers` would take the output of an earlier step for a pair of texts.
   if (!framing.before.empty() || !framing.after.empty()) setting.refuse();
   if (type == "TemplateProcessing") {
@@ -75,7 +74,8 @@ bool is_left(const Setting& direction) {
 
 Framing read_framing(const Setting& root) {
   Framing framing;
-  read_post_processor(root["post_processor"], framing);
+  for (const Setting& step : steps_of(root["post_processor"], "processors"))
+    read_post_processor(step, framing);
   if (const Setting truncation = root["truncation"]; truncation.present()) {
     if (truncation["strategy"].text_or("") == "OnlySecond") truncation["strategy"].refuse();
     // Some files state a huge limit to mean none.
@@ -94,6 +94,21 @@ Framing read_framing(const Setting& root) {
   return framing;
 }
 
+/// transformers also adds those that only tokenizer_config.json lists, in the order of their ids there.
+std::vector<AddedToken> read_added_tokens(const Setting& listed, const Setting& by_id) {
+  std::vector<AddedToken> tokens;
+  std::set<std::string> contents;
+  for (const Setting& token : listed.items())
+    contents.insert(tokens.emplace_back(read_added_token(token)).content);
+  std::vector<std::string> ids = by_id.keys();
+  std::ranges::sort(ids, {}, [](std::string_view id) { return std::pair(id.size(), id); });
+  for (const std::string& id : ids) {
+    AddedToken token = read_added_token(by_id[id]);
+    if (!contents.contains(token.content)) tokens.push_back(std::move(token));
+  }
+  return tokens;
+}
+
 void read_tokenizer_json(Pipeline& pipeline, const std::filesystem::path& path, const Setting& config) {
   const Document file(path, {"/model/vocab", "/model/merges"});
   const Setting root = file.root();
@@ -101,12 +116,11 @@ void read_tokenizer_json(Pipeline& pipeline, const std::filesystem::path& path, 
   const Table& tokens = file.table(0);
   pipeline.model_tokens = read_vocabulary(model["vocab"], tokens);
 
-  Steps steps{.normalizer = read_normalizer(root["normalizer"]),
-              .pre_tokenizer = read_pre_tokenizer(root["pre_tokenizer"]),
-              .model = read_model(model, pipeline.model_tokens, tokens, file.table(1))};
-  for (const Setting& token : root["added_tokens"].items())
-    steps.added_tokens.push_back(read_added_token(token));
-  set_encoder(pipeline, std::move(steps));
+  set_encoder(pipeline,
+              {.added_tokens = read_added_tokens(root["added_tokens"], config["added_tokens_decoder"]),
+               .normalizer = read_normalizer(root["normalizer"]),
+               .pre_tokenizer = read_pre_tokenizer(root["pre_tokenizer"]),
+               .model = read_model(model, pipeline.model_tokens, tokens, file.table(1))});
   pipeline.framing = read_framing(root);
   pipeline.spelling = read_decoder(root["decoder"]);
 

@@ -4,7 +4,6 @@
 
 #include "host/error.h"
 #include "host/text/encoder.h"
-#include "host/text/pattern.h"
 
 namespace tenon::host::text {
 namespace {
@@ -70,7 +69,7 @@ Spelling make_spelling(const Splitter& splitter) {
     }
     return replace_all(token, mark, " ");
   };
-  return {.rewrites = {rewrite},
+  return {.rewrite = rewrite,
           .restarts_after_special = true,
           .trim = Spelling::Trim::both_ends,
           .drops_leading_space = true};
@@ -91,7 +90,6 @@ void read_marian(Pipeline& pipeline, const std::filesystem::path& folder, const 
   const std::string end = token_named(config["eos_token"], "</s>");
   const std::string unknown = token_named(config["unk_token"], "<unk>");
   Steps steps{.added_tokens = {{end}, {unknown}, {token_named(config["pad_token"], "<pad>")}},
-              .pre_tokenizer = keep_whole,
               .model = make_model(splitter, vocabulary, require_token(vocabulary, unknown, file.root()))};
   for (const Setting& token : config["added_tokens_decoder"].items()) {
     // Their ids depend on an order that this object does not keep.

@@ -1,24 +1,34 @@
 #include <algorithm>
+#include <iterator>
 
 #include "host/text/components.h"
-#include "host/text/pattern.h"
 #include "host/text/unicode.h"
 
 namespace tenon::host::text {
 namespace {
 
-Normalizer in_sequence(std::vector<Normalizer> steps) {
-  std::erase(steps, nullptr);
-  if (steps.empty()) return {};
-  return [steps = std::move(steps)](std::string_view text) {
-    std::string result(text);
-    for (const Normalizer& step : steps) result = step(result);
-    return result;
-  };
+struct Step {
+  Rewrite apply;
+  /// Whether the result starts with something from later than the first character. Empty if it never does.
+  std::function<bool(std::string_view text)> drops_start{};
+};
+
+/// For a rewrite that may delete characters, each for what it is by itself.
+Step deleting(const Rewrite& rewrite) {
+  return {rewrite, [rewrite](std::string_view text) { return rewrite(character_at(text, 0)).empty(); }};
 }
 
-Normalizer to_form(NormalForm form) {
-  return [form](std::string_view text) { return normalize(text, form); };
+/// `tokenizers` traces a replacement to the last character that it replaces.
+Step replacing(const Replace& replace) {
+  return {replace, [replace](std::string_view text) {
+            const std::optional<Span> match = replace.pattern(text, 0);
+            return match && match->begin == 0 &&
+                   match->end > (replace.content.empty() ? 0 : character_at(text, 0).size());
+          }};
+}
+
+std::vector<Step> to_form(NormalForm form) {
+  return {{[form](std::string_view text) { return normalize(text, form); }}};
 }
 
 std::string clean_for_bert(std::string_view text) {
@@ -55,50 +65,62 @@ std::string strip_accents(std::string_view text) {
   return replace_all(normalize(text, NormalForm::nfd), character_pattern(is_nonspacing_mark), "");
 }
 
-Normalizer read_bert(const Setting& setting) {
+std::vector<Step> read_bert(const Setting& setting) {
   const bool lowers = setting["lowercase"].flag_or(true);
-  std::vector<Normalizer> steps;
-  if (setting["clean_text"].flag_or(true)) steps.emplace_back(clean_for_bert);
-  if (setting["handle_chinese_chars"].flag_or(true)) steps.emplace_back(space_ideographs);
-  if (setting["strip_accents"].flag_or(lowers)) steps.emplace_back(strip_accents);
-  if (lowers) steps.emplace_back(lowercase);
-  return in_sequence(std::move(steps));
+  std::vector<Step> steps;
+  if (setting["clean_text"].flag_or(true)) steps.push_back(deleting(clean_for_bert));
+  if (setting["handle_chinese_chars"].flag_or(true)) steps.push_back({space_ideographs});
+  if (setting["strip_accents"].flag_or(lowers)) steps.push_back(deleting(strip_accents));
+  if (lowers) steps.push_back({lowercase});
+  return steps;
 }
 
-Normalizer read_strip(const Setting& setting) {
-  return [left = setting["strip_left"].flag_or(true),
-          right = setting["strip_right"].flag_or(true)](std::string_view text) {
-    if (left) text.remove_prefix(skip_spaces(text, 0));
-    return std::string(right ? text.substr(0, skip_spaces_back(text, text.size())) : text);
-  };
+std::string strip_left(std::string_view text) { return std::string(text.substr(skip_spaces(text, 0))); }
+
+std::string strip_right(std::string_view text) {
+  return std::string(text.substr(0, skip_spaces_back(text, text.size())));
 }
 
-}  // namespace
+std::vector<Step> read_strip(const Setting& setting) {
+  std::vector<Step> steps;
+  if (setting["strip_left"].flag_or(true)) steps.push_back(deleting(strip_left));
+  if (setting["strip_right"].flag_or(true)) steps.push_back({strip_right});
+  return steps;
+}
 
-Normalizer read_normalizer(const Setting& setting) {
-  if (!setting.present()) return {};
+std::vector<Step> read_step(const Setting& setting) {
   const std::string type = setting["type"].text();
   if (type == "NFC") return to_form(NormalForm::nfc);
   if (type == "NFD") return to_form(NormalForm::nfd);
   if (type == "NFKC") return to_form(NormalForm::nfkc);
   if (type == "NFKD") return to_form(NormalForm::nfkd);
-  if (type == "Lowercase") return lowercase;
+  if (type == "Lowercase") return {{lowercase}};
   if (type == "BertNormalizer") return read_bert(setting);
-  if (type == "Precompiled") return read_charsmap(setting["precompiled_charsmap"]);
+  if (type == "Precompiled") return {{read_charsmap(setting["precompiled_charsmap"])}};
   if (type == "Strip") return read_strip(setting);
-  if (type == "Prepend") {
-    return [prefix = setting["prepend"].text()](std::string_view text) {
-      return text.empty() ? "" : prefix + std::string(text);
-    };
+  if (type == "Replace") return {replacing(Replace(setting))};
+  if (type != "Prepend") setting["type"].refuse();
+  return {
+      {[prefix = setting["prepend"].text()](std::string_view text) { return prefix + std::string(text); }}};
+}
+
+}  // namespace
+
+Normalizer read_normalizer(const Setting& setting) {
+  std::vector<Step> steps;
+  for (const Setting& step : steps_of(setting, "normalizers")) {
+    std::ranges::move(read_step(step), std::back_inserter(steps));
   }
-  if (type == "Replace") {
-    return [pattern = read_pattern(setting["pattern"]), content = setting["content"].text()](
-               std::string_view text) { return replace_all(text, pattern, content); };
-  }
-  if (type != "Sequence") setting["type"].refuse();
-  std::vector<Normalizer> steps;
-  for (const Setting& step : setting["normalizers"].items()) steps.push_back(read_normalizer(step));
-  return in_sequence(std::move(steps));
+  return [steps = std::move(steps), place = setting.place()](std::string_view text) {
+    Normalized result = keep_text(text);
+    for (const Step& step : steps) {
+      if (result.text.empty()) break;
+      if (step.drops_start && step.drops_start(result.text)) result.keeps_start = false;
+      result.text = step.apply(result.text);
+      require_modest_growth(text.size(), result.text.size(), place);
+    }
+    return result;
+  };
 }
 
 }  // namespace tenon::host::text

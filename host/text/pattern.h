@@ -22,6 +22,7 @@ Pattern read_pattern(const Setting& setting);
 
 template <class Visit>
 void for_each_match(const Pattern& pattern, std::string_view text, const Visit& visit) {
+  if (text.empty()) return;  // As in `tokenizers`, not even an empty pattern matches.
   std::optional<std::size_t> last_end;
   for (std::size_t from = 0; const std::optional<Span> match = pattern(text, from);) {
     if (match->end != last_end) visit(*match);

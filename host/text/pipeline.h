@@ -21,7 +21,7 @@ struct Framing {
   std::optional<std::size_t> max_length;
   bool cuts_start = false;
 
-  std::size_t padded_length = 0;
+  std::optional<std::size_t> padded_length;
   std::size_t padded_multiple = 1;
   Id padding = 0;
   bool pads_start = false;
@@ -29,8 +29,9 @@ struct Framing {
 
 /// How tokens become text, in the order of the steps.
 struct Spelling {
-  /// Each maps a token to bytes, and is told if it is the text's first.
-  std::vector<std::function<std::string(std::string_view token, bool first)>> rewrites;
+  /// Maps a token to bytes, and is told if it is the text's first.
+  using Rewrite = std::function<std::string(std::string_view token, bool first)>;
+  Rewrite rewrite;
   /// Whether "<0x0A>" stands for a byte.
   bool byte_tokens = false;
   /// Whether a special token is followed by a space and a new text, whose tokens are first until one shows.

@@ -1,5 +1,6 @@
+#include <set>
+
 #include "host/text/components.h"
-#include "host/text/pattern.h"
 #include "host/text/unicode.h"
 
 namespace tenon::host::text {
@@ -121,29 +122,17 @@ PreTokenizer read_step(const Setting& setting) {
   setting["type"].refuse();
 }
 
-void read_steps(const Setting& setting, std::vector<PreTokenizer>& steps) {
-  constexpr std::size_t kMaxSteps = 16;  // Each is a level of recursion.
-  if (setting["type"].text() == "Sequence") {
-    for (const Setting& step : setting["pretokenizers"].items()) read_steps(step, steps);
-    return;
-  }
-  if (steps.size() == kMaxSteps) setting.fail("is one step too many");
-  steps.push_back(read_step(setting));
-}
-
 }  // namespace
-
-Metaspace::Metaspace(const Setting& setting) : mark(setting["replacement"].text()) {
-  if (mark.empty() || character_at(mark, 0) != mark) setting["replacement"].fail("must be one character");
-  const Setting scheme = setting["prepend_scheme"];
-  const std::string name = scheme.text_or(setting["add_prefix_space"].flag_or(true) ? "always" : "never");
-  if (name != "always" && name != "first" && name != "never") scheme.refuse();
-  prepend = name == "always" ? Prepend::always : name == "first" ? Prepend::first : Prepend::never;
-}
 
 PreTokenizer read_pre_tokenizer(const Setting& setting) {
   std::vector<PreTokenizer> steps;
-  if (setting.present()) read_steps(setting, steps);
+  std::set<std::string> seen;
+  for (const Setting& step : steps_of(setting, "pretokenizers")) {
+    // Only these two make words longer, and each repeat could double them.
+    const std::string type = step["type"].text();
+    if (!seen.insert(type).second && (type == "ByteLevel" || type == "Metaspace")) step.refuse();
+    steps.push_back(read_step(step));
+  }
   return in_sequence(std::move(steps));
 }
 

@@ -56,8 +56,7 @@ std::string take_repaired(std::string& pending, const text::Repair& repair, bool
 }  // namespace
 
 text::Spelling::Piece text::Spelling::spell(std::string_view token, bool first) const {
-  std::string bytes(token);
-  for (const auto& rewrite : rewrites) bytes = rewrite(bytes, first);
+  std::string bytes = rewrite(token, first);
   const std::optional<char> byte = byte_tokens ? byte_of(bytes) : std::nullopt;
   return byte ? Piece{{*byte}, true} : Piece{std::move(bytes)};
 }

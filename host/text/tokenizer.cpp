@@ -24,7 +24,7 @@ void truncate(Ids& ids, std::size_t max_length, std::size_t added, bool cuts_sta
 
 void pad(Ids& ids, const Framing& framing) {
   const std::size_t multiple = framing.padded_multiple;
-  const std::size_t wanted = framing.padded_length > 0 ? framing.padded_length : ids.size();
+  const std::size_t wanted = framing.padded_length.value_or(ids.size());
   const std::size_t length = (wanted + multiple - 1) / multiple * multiple;
   if (length <= ids.size()) return;
   ids.insert(framing.pads_start ? ids.begin() : ids.end(), length - ids.size(), framing.padding);

@@ -118,7 +118,11 @@ bool is_nonspacing_mark(char32_t code) {
 
 bool is_word_character(char32_t code) {
   const bool is_joiner = code == U'\u200C' || code == U'\u200D';
-  return is_joiner || in_categories(code, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_NL) ||
+  // Letters in circles and squares are symbols, yet alphabetic.
+  constexpr CodeRange kEnclosed[] = {
+      {0x24B6, 0x24E9}, {0x1F130, 0x1F149}, {0x1F150, 0x1F169}, {0x1F170, 0x1F189}};
+  return is_joiner || find_range(kEnclosed, code) != nullptr ||
+         in_categories(code, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_NL) ||
          in_categories(code, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PC);
 }
 

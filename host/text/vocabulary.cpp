@@ -2,7 +2,7 @@
 
 namespace tenon::host::text {
 
-void Vocabulary::add(std::string_view token, Id id) {
+bool Vocabulary::add(std::string_view token, Id id) {
   const auto entry = static_cast<std::int32_t>(entries());
   if (2 * entries() >= slots_.size()) {
     slots_.assign(4 * slots_.size(), kNoEntry);
@@ -10,9 +10,9 @@ void Vocabulary::add(std::string_view token, Id id) {
   }
   tokens_.push_back(token);
   ids_.push_back(id);
-  slots_[slot_of(token)] = entry;
   if (std::cmp_greater_equal(id, id_limit())) entry_of_id_.resize(id + 1, kNoEntry);
   entry_of_id_[id] = entry;
+  return std::exchange(slots_[slot_of(token)], entry) == kNoEntry;
 }
 
 std::optional<Id> Vocabulary::find(std::string_view token) const {

@@ -31,8 +31,9 @@ class StringList {
 /// Tokens by id, and ids by token.
 class Vocabulary {
  public:
-  /// Of two entries with the same token or the same id, the later one is found.
-  void add(std::string_view token, Id id);
+  /// Of two entries with the same token or the same id, the later one is found. Returns whether the token is
+  /// new.
+  bool add(std::string_view token, Id id);
 
   [[nodiscard]] std::optional<Id> find(std::string_view token) const;
   [[nodiscard]] std::optional<std::string_view> token(Id id) const;

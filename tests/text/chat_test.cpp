@@ -56,6 +56,15 @@ TEST_CASE("a system message is refused with the reason that the template gave") 
                     ContainsSubstring("only the user and the assistant speak"));
 }
 
+TEST_CASE("a date that does not fit is refused, not left out") {
+  const ScratchFolder folder;
+  nlohmann::json file = read_json(sample("qwen") / "chat_format.json");
+  file["generation_prompt"].push_back("%300Y");
+  std::ofstream(folder / "format.json") << file;
+  CHECK_THROWS_WITH(ChatFormat(folder / "format.json"),
+                    ContainsSubstring("generation_prompt[1] gives a date"));
+}
+
 TEST_CASE("messages out of turn are refused") {
   const Messages messages = GENERATE(Messages{}, Messages{{Role::system}}, Messages{{Role::assistant}},
                                      Messages{{Role::user}, {Role::assistant}},

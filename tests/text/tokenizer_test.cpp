@@ -200,9 +200,9 @@ TEST_CASE("what is unsupported or damaged is refused with the file and the key")
       {"/normalizer/type", R"("Nmt")", R"(normalizer.type is "Nmt")"},
       {"/pre_tokenizer/pretokenizers/1/type", R"("UnicodeScripts")",
        R"(pretokenizers[1].type is "UnicodeScripts")"},
-      {"/pre_tokenizer/pretokenizers/0/pattern/Regex", R"("[a[b]]")", R"(Regex is "[a[b]]")"},
       {"/pre_tokenizer/pretokenizers/0/pattern/Regex", R"("(")", "is not a regular expression"},
-      {"/pre_tokenizer/pretokenizers/0/pattern/Regex", R"("a{1,3}+")", R"(Regex is "a{1,3}+")"},
+      {"/pre_tokenizer/pretokenizers/0", R"({"type": "ByteLevel"})", "pretokenizers[1] is {"},
+      {"/normalizer", R"({"type": "Sequence"})", "normalizer.normalizers is missing"},
       {"/model/type", R"("WordLevel")", R"(model.type is "WordLevel")"},
       {"/model/dropout", "0.1", "model.dropout is 0.1"},
       {"/model/end_of_word_suffix", R"("</w>")", "model.end_of_word_suffix"},
@@ -211,12 +211,62 @@ TEST_CASE("what is unsupported or damaged is refused with the file and the key")
       {"/model/vocab/a", "4000000000", "impossible id"},
       {"/model/vocab/a", "0", "to two tokens"},
       {"/model/merges/0", R"(["wal", "nut"])", R"(model.merges needs the token)"},
+      {"/model/merges", R"([["a", "b", "c"], ["d"]])", "not in pairs"},
+      {"/model/merges/0", R"("a b")", "not in pairs"},
+      {"/model/merges/0", R"(["\u001b[2J", "a"])", R"(needs the token "\u001b[2J)"},
       {"/added_tokens/0/content", "7", "added_tokens[0].content must be a string"},
   };
   for (const Change& change : changes) {
     CHECK_THROWS_WITH(changed("qwen", change.pointer, change.value),
                       ContainsSubstring("tokenizer.json") && ContainsSubstring(change.message));
   }
+}
+
+TEST_CASE("a regular expression that PCRE2 would read differently is refused") {
+  for (const json source : {"[a[b]]", "[][:alpha:]]", "a{1,3}+", "a{2}?", "a{1, 2}", "\\w", "\\pL", "\\Qa\\E",
+                            "\\cA", "\\xc3\\xa9", "\\N{U+41}", "(a)\\g1", "a(*SKIP)b", "(?im:.)", "a(?i)b|c",
+                            "(?i:ss)", "(?i:(a)\\p{Lu})"}) {
+    CHECK_THROWS_WITH(changed("qwen", "/pre_tokenizer/pretokenizers/0/pattern/Regex", source.dump()),
+                      ContainsSubstring("Regex is " + source.dump()));
+  }
+}
+
+TEST_CASE("a token or a vocabulary that a file has twice is refused") {
+  CHECK_THROWS_WITH(from_text(R"({"model": {"vocab": {"a": 0, "a": 1}, "merges": []}})"),
+                    ContainsSubstring(R"(has "a" twice)"));
+  CHECK_THROWS_WITH(from_text(R"({"model": {"vocab": {"a": 0}, "vocab": {"b": 1}, "merges": []}})"),
+                    ContainsSubstring("has vocab twice"));
+}
+
+TEST_CASE("an unknown token that the vocabulary lacks is refused once a text needs it") {
+  const Tokenizer tokenizer = from_text(R"({"model": {"vocab": {"a": 0}, "merges": [], "unk_token": "?"}})");
+  CHECK(tokenizer.encode("aa") == Ids{0, 0});
+  CHECK_THROWS_WITH(tokenizer.encode("ab"), ContainsSubstring(R"(model.unk_token is "?")"));
+}
+
+// Without the limits, these would take all memory.
+TEST_CASE("steps that multiply a text are refused") {
+  json step = {{"type", "Replace"}, {"pattern", {{"String", "a"}}}, {"content", "aa"}};
+  const auto sequence = [&](const char* key, std::size_t steps) {
+    return json{{"type", "Sequence"}, {key, json(steps, step)}}.dump();
+  };
+  CHECK_THROWS_WITH(changed("qwen", "/normalizer", sequence("normalizers", 60)).encode("a"),
+                    ContainsSubstring("normalizer makes a text more than 32 times as long"));
+  const Tokenizer decoder = changed("qwen", "/decoder", sequence("decoders", 60));
+  CHECK_THROWS_WITH(decoder.decode(decoder.encode("a")), ContainsSubstring("decoder makes a text more"));
+  CHECK_THROWS_WITH(changed("qwen", "/normalizer", sequence("normalizers", 257)),
+                    ContainsSubstring("too many"));
+  step["content"] = repeated("a", 257);
+  CHECK_THROWS_WITH(changed("qwen", "/normalizer", step.dump()), ContainsSubstring("normalizer.content is"));
+  CHECK_THROWS_WITH(changed("t5", "/post_processor/special_tokens/<~1s>/ids", json(Ids(257)).dump()),
+                    ContainsSubstring("adds too many tokens"));
+}
+
+// Quadratic time would take this many minutes.
+TEST_CASE("a long key over many lists is read") {
+  const std::string lists = repeated("[],", 1 << 18);
+  CHECK_THROWS_WITH(from_text("{\"" + repeated("k", 1 << 22) + "\": [" + lists + "[]]}"),
+                    ContainsSubstring("model.vocab must hold tokens"));
 }
 
 TEST_CASE("a folder without a usable tokenizer is refused with the remedy") {
@@ -226,7 +276,12 @@ TEST_CASE("a folder without a usable tokenizer is refused with the remedy") {
                     ContainsSubstring("git lfs pull"));
   CHECK_THROWS_WITH(from_text(""), ContainsSubstring("not valid JSON"));
   CHECK_THROWS_WITH(from_text(R"({"model": {"vocab": {"a")"), ContainsSubstring("not valid JSON"));
+  CHECK_THROWS_WITH(from_text("{\n\"a\": 1,\n}"), ContainsSubstring("not valid JSON in line 3"));
+  CHECK_THROWS_WITH(from_text(std::string("{}\0{}", 5)),
+                    ContainsSubstring("not valid JSON in line 1, at byte 2"));
   CHECK_THROWS_WITH(from_text(std::string(100'000, '[')), ContainsSubstring("nested too deeply"));
+  CHECK_THROWS_WITH(from_text("[" + repeated("0,", 4'000'000)),
+                    ContainsSubstring("more than 4000000 values"));
   CHECK_THROWS_WITH(from_text("no model", "source.spm"), ContainsSubstring("not a SentencePiece model"));
 }
 
