@@ -33,6 +33,20 @@ std::string decoder_settings(const Config& generation, std::optional<int> start)
   return fmt::format("{{.start = {}, .eos = {{{}}}}}", start.value_or(0), fmt::join(eos, ", "));
 }
 
+/// In any family, these keys make transformers drop keys and values while it generates, but not for a prompt.
+void refuse_shorter_caches(const FamilyInput& input, const FamilyDeclaration& family) {
+  const Config& config = input.config;
+  const int context = input.context.value_or(config.count("max_position_embeddings", kMaxExtent));
+  const auto refuse_below_context = [&](const char* key) {
+    if (config.count(key, context) >= context) return;
+    host::refuse(config[key],
+                 "this model_type attends in full: pass that number as --context, or remove the key");
+  };
+  if (!family.reads_window) refuse_below_context("sliding_window");
+  refuse_below_context("attention_chunk_size");
+  config.allow_only("num_kv_shared_layers", "0");
+}
+
 }  // namespace
 
 bool FamilyInput::holds(const std::string& tensor) const {
@@ -109,6 +123,8 @@ std::string family_source(const FamilyInput& input) {
 
   const FamilyDeclaration family = declare(input);
   config.allow_only("is_causal", family.is_encoder ? "false" : family.start ? "null" : "true");
+  config.allow_only("is_encoder_decoder", family.start ? "true" : "false");
+  if (!family.is_encoder) refuse_shorter_caches(input, family);
   return fmt::format(
       "#include \"{0}\"\n\n"
       "constexpr tenon::models::{1}Config config{2};\n"

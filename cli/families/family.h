@@ -48,6 +48,7 @@ struct FamilyDeclaration {
   Fields fields;
   bool is_encoder = false;
   std::optional<int> start{};  ///< Of an encoder-decoder.
+  bool reads_window = false;   ///< Whether the family gives `sliding_window` a meaning.
 };
 
 /// A mapping defines one of these at namespace scope, which makes its `model_type` known.

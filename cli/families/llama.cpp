@@ -5,11 +5,14 @@
 namespace tenon::cli {
 namespace {
 
+// Each layer of a period is traced on its own, and a thousand take the compiler gigabytes.
+constexpr std::size_t kMaxPeriod = 128;
+
 /// A letter for each layer: f for full attention, s for a sliding window.
 std::string layer_kinds(const Config& config, const LlamaVariant& variant, int layers) {
   constexpr const char* kKey = "layer_types";
   std::string kinds;
-  if (!variant.reads_layer_types || !config.has(kKey)) {
+  if (!variant.reads_window || !config.has(kKey)) {
     for (int layer = 0; layer < layers; ++layer) {
       kinds += variant.window > 0 && layer >= variant.first_sliding_layer ? 's' : 'f';
     }
@@ -40,7 +43,7 @@ int leading_full_layers(const std::string& kinds) {
 FamilyDeclaration declare_llama(const FamilyInput& input) {
   return declare_llama_variant(input, {.attention_bias = input.config.flag("attention_bias", false),
                                        .mlp_bias = input.config.flag("mlp_bias", false),
-                                       .reads_layer_types = false});
+                                       .reads_window = false});
 }
 
 const Family kLlama("llama", declare_llama);
@@ -61,7 +64,9 @@ FamilyDeclaration declare_llama_variant(const FamilyInput& input, const LlamaVar
       config.is_null(kKvHeads) ? heads : config.extent(kKvHeads, variant.kv_heads.value_or(heads));
   const int head_width = config.extent("head_dim", variant.head_width.value_or(width / heads));
   input.check_heads("num_attention_heads", heads, head_width);
-  if (heads % kv_heads != 0) config.reject(kKvHeads, "which does not divide num_attention_heads");
+  if (heads % kv_heads != 0) {
+    config.reject(kKvHeads, fmt::format("and {} does not divide num_attention_heads", kv_heads));
+  }
   if (head_width == 0 || head_width % 2 != 0) {
     config.reject(config.has("head_dim") ? "head_dim" : "num_attention_heads",
                   "which makes heads of a width that RoPE cannot pair up");
@@ -70,6 +75,10 @@ FamilyDeclaration declare_llama_variant(const FamilyInput& input, const LlamaVar
   const Rope rope = read_rope(config, context);
   const std::string kinds = layer_kinds(config, variant, layers);
   const int full_layers = leading_full_layers(kinds);
+  const std::string pattern = period_of(kinds.substr(full_layers));
+  if (pattern.size() > kMaxPeriod) {
+    config.reject("layer_types", fmt::format("and must repeat after at most {} layers", kMaxPeriod));
+  }
   const std::string prefix = input.prefix("model");
   const TokenTable table =
       input.token_table(prefix, {"embed_tokens"}, "lm_head", config.flag("tie_word_embeddings", false));
@@ -97,7 +106,8 @@ FamilyDeclaration declare_llama_variant(const FamilyInput& input, const LlamaVar
                      {"head_norms", variant.head_norms},
                      {"window", variant.window},
                      {"full_layers", full_layers},
-                     {"layer_pattern", period_of(kinds.substr(full_layers))}}};
+                     {"layer_pattern", pattern}},
+          .reads_window = variant.reads_window};
 }
 
 }  // namespace tenon::cli

@@ -18,7 +18,7 @@ struct LlamaVariant {
   bool head_norms = false;
   int window = 0;
   int first_sliding_layer = 0;  ///< With a window, and unless `layer_types` says otherwise.
-  bool reads_layer_types = true;
+  bool reads_window = true;     ///< And `layer_types`.
 };
 
 /// `sliding_window`, where null means none, which is 0.

@@ -19,9 +19,7 @@ constexpr const char* kMistral = "mistral_bare_window";
 constexpr const char* kQwen3 = "qwen3_alternating";
 constexpr const char* kGpt2 = "gpt2_bare_with_masks";
 
-TEST_CASE(
-    "a sharded Llama with grouped queries, biases, its own head_dim and llama3 scaling matches "
-    "transformers") {
+TEST_CASE("a sharded Llama with groups, biases, its own head_dim and llama3 scaling matches transformers") {
   check_match(kLlama);
 }
 
@@ -80,7 +78,15 @@ TEST_CASE("Mistral's window is 4096 if the key is missing, and there is none if 
   codegen::write_file(checkpoint.path() / "config.json", config.dump());
   const std::string null = generated_source({checkpoint.path()});
   CHECK(null != missing);
-  CHECK(null == generated_source({EditedCheckpoint(kMistral, R"({"model_type": "llama"})").path()}));
+  CHECK(null ==
+        generated_source(
+            {EditedCheckpoint(kMistral, R"({"model_type": "llama", "sliding_window": null})").path()}));
+}
+
+TEST_CASE("a window that a Llama never reaches changes nothing") {
+  const EditedCheckpoint windowed(kLlama, R"({"sliding_window": 9})");
+  CHECK(generated_source({windowed.path(), "--context", "9"}) ==
+        generated_source({fixture(kLlama), "--context", "9"}));
 }
 
 // An image opens only in code of the same hash. These are from the first release.
@@ -145,6 +151,12 @@ TEST_CASE("a config that Tenon cannot honour is refused by the key's name") {
       {kGpt2, R"({"activation_function": "mish"})", R"(activation_function is "mish")"},
       {kGpt2, R"({"n_head": 2})", "n_head is 2"},
       {kLlama, R"({"per_layer_config": {"0": {"intermediate_size": 8}}})", "per_layer_config is"},
+      {kLlama, R"({"sliding_window": 3})", "sliding_window is 3"},
+      {kGpt2, R"({"sliding_window": 3})", "sliding_window is 3"},
+      {kMistral, R"({"attention_chunk_size": 3})", "attention_chunk_size is 3"},
+      {kLlama, R"({"num_kv_shared_layers": 1})", "num_kv_shared_layers is 1"},
+      {kLlama, R"({"is_encoder_decoder": true})", "is_encoder_decoder is true"},
+      {"t5_tied", R"({"is_encoder_decoder": false})", "is_encoder_decoder is false"},
       {kMistral, R"({"num_key_value_heads": null})", "num_key_value_heads is missing"},
       {kMistral, R"({"sliding_window": 0})", "sliding_window is 0"},
       {kQwen3, R"({"use_sliding_window": false})", "no sliding_window is in use"},
