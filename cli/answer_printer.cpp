@@ -1,8 +1,7 @@
 #include "cli/answer_printer.h"
 
 #include <fmt/ranges.h>
-
-#include <cstdio>
+#include <unistd.h>
 
 #include "cli/interrupt.h"
 
@@ -31,11 +30,17 @@ std::string on_one_line(std::string_view text) {
   return line;
 }
 
+/// A tokenizer may spell any bytes. A file or a pipe gets them as they are.
+void print_text(std::string_view text) {
+  static const bool is_terminal = isatty(STDOUT_FILENO) != 0;
+  print_now(is_terminal ? without_controls(text, "\n\r\t") : std::string(text));
+}
+
 }  // namespace
 
 host::Listener AnswerPrinter::listener() {
   const auto on_text = [this](std::string_view text) {
-    if (!json_ && !ids_first_) print_now(text);
+    if (!json_ && !ids_first_) print_text(text);
   };
   const auto on_ids = [this](std::span<const std::int32_t> ids) {
     if (!json_ && ids_first_)
@@ -77,9 +82,12 @@ nlohmann::json AnswerPrinter::json_of(const host::Answer& answer) const {
 
 void AnswerPrinter::print_line(const host::Answer& answer) const {
   const std::vector<float>& values = answer.log_probabilities;
-  print_now(json_ ? json_of(answer).dump() + '\n'
-                  : fmt::format("{}{}{}\n", on_one_line(answer.text), values.empty() ? "" : "\t",
-                                fmt::join(values, " ")));
+  if (json_) {
+    print_now(json_of(answer).dump() + '\n');
+  } else {
+    print_text(fmt::format("{}{}{}\n", on_one_line(answer.text), values.empty() ? "" : "\t",
+                           fmt::join(values, " ")));
+  }
 }
 
 void AnswerPrinter::finish(const host::Answer& answer, const nlohmann::json& more) {
@@ -90,13 +98,12 @@ void AnswerPrinter::finish(const host::Answer& answer, const nlohmann::json& mor
     print_now(result.dump() + '\n');
   } else {
     print_now("\n");
-    if (const std::optional<std::string> text = text_of(answer); text && ids_first_) print_now(*text + '\n');
+    if (const std::optional<std::string> text = text_of(answer); text && ids_first_) print_text(*text + '\n');
     if (!answer.log_probabilities.empty())
       print_now(fmt::format("{}\n", fmt::join(answer.log_probabilities, " ")));
   }
   if (answer.stop == TENON_STOP_CONTEXT) {
-    fmt::print(stderr, "note: stopped because the context of {} tokens is full\n",
-               runner_.session().plan().context);
+    note("stopped because the context of {} tokens is full", runner_.session().plan().context);
   }
   std::string details = fmt::format(", the first after {:.2f} s", first_token_seconds_.value_or(seconds));
   if (answer.reused_tokens > 0) {

@@ -18,6 +18,13 @@ using codegen::Error;
 
 inline constexpr const char* kPrecisionNames[] = {"exact", "bf16", "int8", "int4"};
 
+/// What a command knows that it may feed a decoder. A state takes memory only as far as it is fed, and
+/// trained contexts are often far longer than that.
+struct Workload {
+  std::int64_t tokens = 0;  ///< Of each sequence.
+  int sequences = 1;
+};
+
 /// The flags that every command takes.
 struct ModelFlags {
   std::string model;
@@ -28,6 +35,13 @@ struct ModelFlags {
   std::string target = "native";
   int threads = 1;
   bool json = false;
+  Workload workload{};
+
+  [[nodiscard]] ModelFlags feeding(Workload known) const {
+    ModelFlags flags = *this;
+    flags.workload = known;
+    return flags;
+  }
 };
 
 }  // namespace tenon::cli

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdio>
 #include <optional>
 #include <vector>
 
 #include "cli/cache.h"
+#include "cli/output.h"
 #include "cli/process.h"
 #include "cli/progress.h"
 #include "codegen/weights/checkpoint.h"
@@ -32,6 +32,7 @@ Names settings_files() {
           "vocab.json",
           "chat_template.jinja",
           "preprocessor_config.json",
+          "processor_config.json",
           "modules.json",
           "sentence_bert_config.json",
           "config_sentence_transformers.json",
@@ -49,9 +50,8 @@ fs::path hub_cache() {
   for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
     if (!environment(name).empty()) return environment(name);
   }
-  return (environment("HF_HOME").empty() ? user_cache_folder() / "huggingface"
-                                         : fs::path(environment("HF_HOME"))) /
-         "hub";
+  const fs::path home = environment("HF_HOME");
+  return (home.empty() ? user_cache_folder() / "huggingface" : home) / "hub";
 }
 
 std::optional<fs::path> find_snapshot(std::string id) {
@@ -75,8 +75,7 @@ Names missing_shards(const fs::path& folder) {
 }
 
 /// Fetches those of `files` that the repository has. `need` says why, for the error.
-/// Given a commit, the client fails when it cannot reach the hub; given a branch, it may settle for its
-/// cache.
+/// Given a commit, the client fails when it cannot reach the hub; given a branch, it may use its cache.
 void download(const std::string& id, const std::string& revision, const Names& files, std::string_view need,
               bool quiet = !shows_progress()) {
   Names command{"hf", "download", id, "--revision=" + revision};
@@ -92,8 +91,7 @@ void download(const std::string& id, const std::string& revision, const Names& f
   }
 }
 
-/// A snapshot does not say what its repository lacks, so this entry records that it was completed as it now
-/// is.
+/// A snapshot does not say what its repository lacks, so this entry records that it is complete.
 fs::path receipt_of(const fs::path& folder) {
   std::string key = folder;
   for (const std::string& file : settings_files())
@@ -107,8 +105,7 @@ void complete_settings(const std::string& id, const fs::path& folder) {
     download(id, folder.filename(), settings_files(), "may lack files in the Hugging Face cache",
              /*quiet=*/true);
   } catch (const Error&) {
-    fmt::print(stderr, "note: `hf` could not check {} for missing files, so it is used as it is cached\n",
-               id);
+    note("`hf` could not check {} for missing files, so it is used as it is cached", id);
     return;
   }
   codegen::write_file(receipt_of(folder), "");
@@ -149,7 +146,8 @@ bool is_hub_id(const std::string& text) {
            });
   };
   const std::size_t slash = text.find('/');
-  return slash != std::string::npos && is_name(text.substr(0, slash)) && is_name(text.substr(slash + 1));
+  return slash != std::string::npos && is_name(text.substr(0, slash)) && is_name(text.substr(slash + 1)) &&
+         !fs::exists(text);
 }
 
 fs::path hub_snapshot(const std::string& id, bool with_weights,

@@ -7,7 +7,7 @@
 
 namespace tenon::cli {
 
-/// Whether `text` has the form owner/name.
+/// Whether `text` has the form owner/name, and names nothing on the disk.
 bool is_hub_id(const std::string& text);
 
 /// The folder of a Hugging Face model in the hub's cache. What is not there is fetched with the hub's own

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <random>
 #include <sstream>
 
@@ -36,12 +37,14 @@ struct Neutral {
   std::string_view otherwise;
 };
 
-constexpr Neutral kNeutrals[] = {{"attention_mask", 1,
-                                  "marks padding, which Tenon does not support\n  evaluate sequences of "
-                                  "different lengths from separate files"},
-                                 {"token_type_ids", 0,
-                                  "holds other types than 0, which this model does not take\n  for pairs of "
-                                  "sentences, copy its declaration and add that input"}};
+constexpr Neutral kNeutrals[] = {
+    {"attention_mask", 1,
+     "marks padding, which Tenon does not support\n"
+     "  evaluate sequences of different lengths from separate files"},
+    {"token_type_ids", 0,
+     "holds other types than 0, which this model does not take\n"
+     "  for pairs of sentences, copy its declaration and add that input"},
+};
 
 /// Splits one input among the sequences of `batch`. The first input decides whether there is a batch axis.
 void add_input(Batch& batch, const codegen::Node& port, const codegen::StoredTensor& tensor) {
@@ -116,8 +119,12 @@ Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
       is_allowed = true;
     }
     if (!is_allowed) {
-      throw Error("{} holds the tensor {}, which the model does not take", file.string(),
-                  codegen::printable(name));
+      throw Error(
+          "{} holds the tensor {}, which the model does not know\n"
+          "  remove or rename it: the inputs are {}, and the results {}",
+          file.string(), codegen::printable(name),
+          fmt::join(labels_of(graph, {Op::kTokens, Op::kInput}), ", "),
+          fmt::join(labels_of(graph, {Op::kOutput, Op::kTap}), ", "));
     }
   }
   return batch;
@@ -143,17 +150,19 @@ codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length) {
   return inputs;
 }
 
-codegen::Array parse_ids(std::string text) {
+codegen::Array parse_ids(std::string text, std::string_view where) {
   codegen::Array ids;
-  std::ranges::replace(text, ',', ' ');
+  std::ranges::replace_if(text, [](char letter) { return letter == ',' || letter == ';'; }, ' ');
   std::istringstream words(text);
   for (std::string word; words >> word;) {
-    std::int64_t id = 0;
+    double id = 0;  // NumPy saves 6 as 6.0e+00.
     const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), id);
-    if (failure != std::errc{} || end != word.data() + word.size()) {
-      throw Error("{:?} is not a token id\n  give whole numbers, such as 0,1,2", word.substr(0, 40));
+    if (failure != std::errc{} || end != word.data() + word.size() || !std::isfinite(id) ||
+        id != std::floor(id)) {
+      throw Error("{}: {:?} is not a token id\n  give whole numbers, such as 0,1,2", where,
+                  word.substr(0, 40));
     }
-    ids.values.push_back(static_cast<double>(id));
+    ids.values.push_back(id);
   }
   ids.rows = std::ssize(ids.values);
   return ids;

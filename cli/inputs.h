@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -32,7 +31,7 @@ Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
 /// Seeded inputs of `length` tokens, or as many as their axes allow.
 codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length);
 
-/// "0, 1, 2" as one input.
-codegen::Array parse_ids(std::string text);
+/// "0, 1, 2" as one input. `where` is its flag or file, for errors.
+codegen::Array parse_ids(std::string text, std::string_view where);
 
 }  // namespace tenon::cli

@@ -1,5 +1,4 @@
-// Bounds on a model's size. They lie far above any real model, and keep rows within an int and offsets within
-// 64 bits.
+// Bounds on a model's size, far above any real one. They keep rows within an int and offsets within 64 bits.
 #pragma once
 
 #include "cli/flags.h"

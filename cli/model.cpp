@@ -1,14 +1,14 @@
 #include "cli/model.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <iterator>
 #include <sstream>
 
 #include "cli/cache.h"
+#include "cli/declaration.h"
 #include "cli/families/family.h"
 #include "cli/hub.h"
-#include "cli/limits.h"
+#include "cli/output.h"
 #include "cli/toolchain.h"
 #include "codegen/emit/writer.h"
 #include "codegen/weights/checkpoint.h"
@@ -17,30 +17,10 @@
 namespace tenon::cli {
 namespace {
 
-// Follows the declaration.
-constexpr std::string_view kExport = R"(#include "dsl/graph.h"
-extern "C" void tenon_graph(tenon::ir::GraphView* view) { *view = graph; }  // A declaration must define `graph`.
-)";
-
-/// The name in an include has no escapes, so it takes whichever brackets it does not hold.
-std::string include_line(const fs::path& file) {
-  const std::string path = fs::absolute(file);
-  if (path.find_first_of("\"\r\n") == std::string::npos) return fmt::format("#include \"{}\"\n", path);
-  if (path.find_first_of(">\r\n") == std::string::npos) return fmt::format("#include <{}>\n", path);
-  throw Error("C++ cannot include a file at the path {:?}\n  rename or move it", path);
-}
-
-void trace(Model& model, const fs::path& declaration, const ModelFlags& flags) {
-  require_fresh_command();
-  std::vector<std::string> options{"-w"};
-  for (const std::string& define : flags.defines) options.push_back("-D" + define);
-  const Library library(cached_text(include_line(declaration).append(kExport), ".cpp"), options,
-                        "the declaration of " + flags.model);
-  ir::GraphView view;
-  library.function<void(ir::GraphView*)>("tenon_graph")(&view);
-  model.graph = codegen::import_graph(view);
-  require_within_limits(model.graph, flags);
-  std::ranges::copy(library.dependencies(), std::back_inserter(model.files));
+void trace(Model& model, const fs::path& file, const ModelFlags& flags) {
+  Declaration declaration = compile_declaration(file, flags);
+  model.graph = std::move(declaration.graph);
+  std::ranges::copy(declaration.sources, std::back_inserter(model.files));
 }
 
 const codegen::Checkpoint* open_checkpoint(Model& model, const fs::path& path) {
@@ -59,6 +39,24 @@ std::string declaration_of(const fs::path& folder, const codegen::Checkpoint* ch
                            const ModelFlags& flags) {
   return family_source({Config(folder / "config.json"), Config(host::generation_file(folder)), checkpoint,
                         flags.options.context});
+}
+
+fs::path checkpoint_folder(const ModelFlags& flags) {
+  const bool is_folder = fs::is_directory(flags.model);
+  if (!is_folder && !is_hub_id(flags.model)) {
+    throw Error(
+        "{} is not a model\n"
+        "  name a reference model such as toy, a .cpp file, a checkpoint's folder or a Hugging Face id",
+        flags.model);
+  }
+  if (!flags.defines.empty()) {
+    throw Error(
+        "-D applies to declarations, and {} is a checkpoint\n  change a copy of its config.json instead",
+        flags.model);
+  }
+  if (is_folder) return flags.model;
+  const auto vet = [&](const fs::path& folder) { declaration_of(folder, nullptr, flags); };
+  return hub_snapshot(flags.model, !flags.random_seed && !flags.weights, vet);
 }
 
 void load_checkpoint(Model& model, const fs::path& folder, const ModelFlags& flags) {
@@ -89,6 +87,10 @@ std::vector<std::string> Model::words() const {
   return {std::istream_iterator<std::string>(spelled), {}};
 }
 
+void Model::require_decoder(std::string_view flag) const {
+  if (!graph.streams()) throw Error("{} applies to decoders, and this model is an encoder", flag);
+}
+
 void Model::require_not_read(const fs::path& output, const std::optional<fs::path>& input) const {
   const auto is_output = [&](const fs::path& file) {
     std::error_code absent;
@@ -109,17 +111,11 @@ Model load_model(const ModelFlags& flags, bool needs_values) {
       !path.has_parent_path() && fs::exists(reference) && !fs::exists(path / "config.json");
   if (is_reference || path.extension() == ".cpp") {
     load_declaration(model, is_reference ? reference : path, flags);
-  } else if (fs::is_directory(path)) {
-    load_checkpoint(model, path, flags);
-  } else if (!fs::exists(path) && is_hub_id(flags.model)) {
-    const auto vet = [&](const fs::path& folder) { declaration_of(folder, nullptr, flags); };
-    load_checkpoint(model, hub_snapshot(flags.model, !flags.random_seed && !flags.weights, vet), flags);
   } else {
-    throw Error(
-        "{} is not a model\n  name toy, seq2seq512, decoder4096, a .cpp declaration, a checkpoint's folder "
-        "or a Hugging Face id",
-        flags.model);
+    load_checkpoint(model, checkpoint_folder(flags), flags);
   }
+  if (flags.options.int8_cache) model.require_decoder("--int8-cache");
+  if (flags.options.chunk) model.require_decoder("--chunk");
   if (model.weights) return model;
 
   const std::uint32_t seed = flags.random_seed.value_or(0);
@@ -131,8 +127,7 @@ Model load_model(const ModelFlags& flags, bool needs_values) {
                 flags.model);
   }
   if (model.random_weights) {
-    fmt::print(stderr, "note: {} has random weights (seed {}), so its outputs mean nothing\n", flags.model,
-               seed);
+    note("{} has random weights (seed {}), so its outputs mean nothing", flags.model, seed);
   }
   return model;
 }

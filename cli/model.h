@@ -23,6 +23,8 @@ struct Model {
 
   /// The declaration's own spelling of its ids, if it has one.
   [[nodiscard]] std::vector<std::string> words() const;
+  /// Throws if the model is an encoder, which would ignore `flag`.
+  void require_decoder(std::string_view flag) const;
   /// Throws if writing `output` would replace one of the model's files, or `input`.
   void require_not_read(const fs::path& output, const std::optional<fs::path>& input) const;
 };

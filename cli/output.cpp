@@ -30,6 +30,25 @@ void finish_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail();
 }
 
+std::string without_controls(std::string_view text, std::string_view kept) {
+  std::string shown;
+  for (std::size_t place = 0; place < text.size(); ++place) {
+    const std::string_view rest = text.substr(place);
+    const bool is_wide = rest >= "\u0080" && rest < "\u00a0";  // These controls take two bytes.
+    const auto code = static_cast<unsigned char>(text[is_wide ? ++place : place]);
+    if (is_wide || ((code < ' ' || code == '\x7f') && kept.find(rest[0]) == std::string_view::npos)) {
+      shown += fmt::format("\\x{:02x}", code);
+    } else {
+      shown += rest[0];
+    }
+  }
+  return shown;
+}
+
+void print_message(const char* kind, std::string_view message) noexcept {
+  static_cast<void>(std::fprintf(stderr, "%s: %s\n", kind, without_controls(message, "\n").c_str()));
+}
+
 void print_rate(std::int64_t count, std::string_view unit, double seconds, std::string_view more) {
   fmt::print(stderr, "{0} {1}{2} in {3:.2f} s, {4:.1f} {1}s/s{5}\n", count, unit, count == 1 ? "" : "s",
              seconds, static_cast<double>(count) / seconds, more);

@@ -1,9 +1,13 @@
-// Results that are printed as they come, and the line that closes them.
+// Results that are printed as they come, and the messages beside them.
 #pragma once
+
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <utility>
 
 namespace tenon::cli {
 
@@ -12,6 +16,17 @@ void print_now(std::string_view text);
 
 /// Throws if anything that was printed through stdio could not be written.
 void finish_output();
+
+/// Escapes the characters that would command a terminal, but for those in `kept`.
+std::string without_controls(std::string_view text, std::string_view kept);
+
+/// "error: " or the like, and a message, on stderr. Messages quote files, so all of them pass through here.
+void print_message(const char* kind, std::string_view message) noexcept;
+
+template <class... Values>
+void note(fmt::format_string<Values...> format, Values&&... values) {
+  print_message("note", fmt::format(format, std::forward<Values>(values)...));
+}
 
 class Stopwatch {
  public:

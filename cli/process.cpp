@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include "cli/interrupt.h"
 #include "cli/progress.h"
 #include "codegen/error.h"
+#include "codegen/files.h"
 
 namespace tenon::cli {
 namespace {
@@ -42,34 +44,44 @@ pid_t spawn(std::vector<std::string> arguments, int output) {
   return child;
 }
 
-bool succeeds(pid_t child, std::optional<Progress> progress) {
+bool succeeds(pid_t child, Progress* progress) {
   int status = 0;
   bool told = false;
   pid_t ended = 0;
   while ((ended = waitpid(child, &status, WNOHANG)) == 0) {
     // A terminal signals the child too, but `kill` does not.
     if (interrupted() && !std::exchange(told, true)) kill(child, SIGTERM);
-    if (progress) progress->tick();
+    if (progress != nullptr) progress->tick();
     std::this_thread::sleep_for(kPollTime);
   }
   throw_if_interrupted();
   return ended == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
 
+Captured run_capturing(std::vector<std::string> arguments, std::optional<Progress> progress) {
+  const InterruptScope scope;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> held(fdopen(memfd_create("output", MFD_CLOEXEC), "r"),
+                                                             std::fclose);
+  if (!held) throw std::system_error(errno, std::generic_category(), "cannot run " + arguments[0]);
+  const bool succeeded =
+      succeeds(spawn(std::move(arguments), fileno(held.get())), progress ? &*progress : nullptr);
+  return {succeeded, codegen::read_file(fmt::format("/proc/self/fd/{}", fileno(held.get())))};
+}
+
 }  // namespace
 
-bool run_program(std::vector<std::string> arguments, const std::string& activity) {
-  const InterruptScope scope;
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> held(
-      !activity.empty() && shows_progress() ? std::tmpfile() : nullptr, std::fclose);
-  if (!held) return succeeds(spawn(std::move(arguments), STDERR_FILENO), std::nullopt);
+Captured run_quietly(std::vector<std::string> arguments) {
+  return run_capturing(std::move(arguments), std::nullopt);
+}
 
-  const bool succeeded =
-      succeeds(spawn(std::move(arguments), fileno(held.get())), std::make_optional<Progress>(activity));
-  if (std::fseek(held.get(), 0, SEEK_SET) != 0) return succeeded;
-  for (int letter = 0; (letter = std::fgetc(held.get())) != EOF;)
-    static_cast<void>(std::fputc(letter, stderr));
-  return succeeded;
+bool run_program(std::vector<std::string> arguments, const std::string& activity) {
+  if (activity.empty() || !shows_progress()) {
+    const InterruptScope scope;
+    return succeeds(spawn(std::move(arguments), STDERR_FILENO), nullptr);
+  }
+  const Captured result = run_capturing(std::move(arguments), std::make_optional<Progress>(activity));
+  fmt::print(stderr, "{}", result.printed);
+  return result.succeeded;
 }
 
 }  // namespace tenon::cli

@@ -10,4 +10,12 @@ namespace tenon::cli {
 /// Ctrl-C ends the program and throws Interrupted.
 bool run_program(std::vector<std::string> arguments, const std::string& activity = "");
 
+struct Captured {
+  bool succeeded;
+  std::string printed;
+};
+
+/// The same, but nothing is shown.
+Captured run_quietly(std::vector<std::string> arguments);
+
 }  // namespace tenon::cli

@@ -36,20 +36,48 @@ std::uint64_t free_address_bytes() {
   return limit.rlim_cur - std::min<std::uint64_t>(limit.rlim_cur, used_pages * page_bytes());
 }
 
-const Room* first_too_small(const std::vector<Room>& rooms, const codegen::Plan& plan) {
+std::uint64_t image_bytes(const codegen::Plan& plan, const ModelFlags& /*flags*/) {
+  return plan.weights.bytes;
+}
+
+/// The weights, the scratch and a state of `state_bytes` for each sequence.
+std::uint64_t bytes_to_run(const codegen::Plan& plan, const ModelFlags& flags, std::uint64_t state_bytes) {
+  const std::uint64_t sequences = flags.workload.sequences;
+  return plan.weights.bytes + tenon_scratch_bytes(plan.needs(), flags.threads) +
+         (sequences * std::min(state_bytes, UINT64_MAX / 2 / sequences));
+}
+
+std::uint64_t mapped_bytes(const codegen::Plan& plan, const ModelFlags& flags) {
+  return bytes_to_run(plan, flags.feeding({}), plan.memory.state_bytes);
+}
+
+std::uint64_t touched_bytes(const codegen::Plan& plan, const ModelFlags& flags) {
+  std::uint64_t bytes = plan.memory.state_bytes;
+  for (const layout::Region& region : plan.state.regions) {
+    const layout::Cache& cache = region.cache;
+    if (region.encoded || cache.heads == 0 || flags.workload.tokens >= cache.slots()) continue;
+    const int empty_blocks =
+        cache.blocks - layout::divide_up(static_cast<int>(flags.workload.tokens), cache.block_slots);
+    bytes -= cache.block_bytes() * empty_blocks * cache.heads * region.passes;
+  }
+  return bytes_to_run(plan, flags, bytes);
+}
+
+const Room* first_too_small(const std::vector<Room>& rooms, const codegen::Plan& plan,
+                            const ModelFlags& flags) {
   const auto room =
-      std::ranges::find_if(rooms, [&](const Room& each) { return each.taken(plan.needs()) > each.bytes; });
+      std::ranges::find_if(rooms, [&](const Room& each) { return each.taken(plan, flags) > each.bytes; });
   return room == rooms.end() ? nullptr : &*room;
 }
 
 /// The flags that make the model fit at the highest precision.
 std::string remedy(const std::vector<Room>& rooms, const codegen::Plan& plan, const Model& model,
-                   const codegen::Options& given) {
+                   const ModelFlags& flags) {
   for (auto level = static_cast<std::size_t>(plan.precision); level < std::size(kPrecisionNames); ++level) {
-    codegen::Options options = given;
+    codegen::Options options = flags.options;
     options.precision = static_cast<Precision>(level);
     const auto fits = [&] {
-      return first_too_small(rooms, compile(model.graph, options, *model.weights)) == nullptr;
+      return first_too_small(rooms, compile(model.graph, options, *model.weights), flags) == nullptr;
     };
     const std::string flag = fmt::format("--precision {}", kPrecisionNames[level]);
     if (fits()) return flag + " would fit";
@@ -60,19 +88,15 @@ std::string remedy(const std::vector<Room>& rooms, const codegen::Plan& plan, co
     }
   }
   return fmt::format("no precision would fit: use a smaller model{}, or give it more room",
-                     given.context ? " or --context" : "");
+                     flags.options.context ? " or --context" : "");
 }
 
 }  // namespace
 
-// A state takes memory only as far as tokens are fed, and trained contexts are often far longer than that.
+Room room_in_memory() { return {"memory", memory_bytes(), touched_bytes}; }
+
 std::vector<Room> rooms_to_run() {
-  return {
-      {"memory", memory_bytes(),
-       [](const tenon_needs& needs) -> std::uint64_t { return needs.weights_bytes + needs.scratch_bytes; }},
-      {"address space", free_address_bytes(), [](const tenon_needs& needs) -> std::uint64_t {
-         return needs.weights_bytes + needs.scratch_bytes + needs.state_bytes;
-       }}};
+  return {room_in_memory(), {"address space", free_address_bytes(), mapped_bytes}};
 }
 
 Room room_on_disk(const fs::path& folder) {
@@ -82,18 +106,24 @@ Room room_on_disk(const fs::path& folder) {
   const fs::space_info space = fs::space(existing, unknown);
   // Some file systems in user space give no figures.
   return {"free space in " + folder.string(), unknown || space.capacity == 0 ? UINT64_MAX : space.available,
-          [](const tenon_needs& needs) -> std::uint64_t { return needs.weights_bytes; }};
+          image_bytes};
 }
 
 void require_room(const std::vector<Room>& rooms, const codegen::Plan& plan, const Model& model,
                   const ModelFlags& flags) {
-  const Room* room = first_too_small(rooms, plan);
+  const Room* room = first_too_small(rooms, plan, flags);
   if (room == nullptr) return;
   constexpr std::uint64_t kMegabyte = 1'000'000;
-  throw Error("{} needs {} MB of {} at the precision {}, and there are {} MB\n  {}", flags.model,
-              (room->taken(plan.needs()) + kMegabyte - 1) / kMegabyte, room->name,
+  const auto [tokens, sequences] = flags.workload;
+  std::string use;
+  if (room->taken(plan, flags.feeding({})) <= room->bytes) {
+    use = fmt::format(" for {} tokens", tokens);
+    if (sequences > 1) use += fmt::format(" in each of {} sequences", sequences);
+  }
+  throw Error("{} needs {} MB of {}{} at the precision {}, and there are {} MB\n  {}{}", flags.model,
+              (room->taken(plan, flags) + kMegabyte - 1) / kMegabyte, room->name, use,
               kPrecisionNames[static_cast<int>(plan.precision)], room->bytes / kMegabyte,
-              remedy(rooms, plan, model, flags.options));
+              use.empty() ? "" : "ask for fewer; else ", remedy(rooms, plan, model, flags));
 }
 
 }  // namespace tenon::cli

@@ -13,8 +13,11 @@ namespace tenon::cli {
 struct Room {
   std::string name;
   std::uint64_t bytes;
-  std::uint64_t (*taken)(const tenon_needs& needs);
+  std::uint64_t (*taken)(const codegen::Plan& plan, const ModelFlags& flags);
 };
+
+/// For the weights, the scratch, and the states of the flags' workload.
+Room room_in_memory();
 
 /// Memory and address space, within this process's limits.
 std::vector<Room> rooms_to_run();

@@ -1,8 +1,8 @@
 #include "cli/runner.h"
 
-#include <cstdio>
-
-#include "cli/inputs.h"
+#include "cli/decoding_flags.h"
+#include "cli/output.h"
+#include "cli/room.h"
 #include "cli/state_file.h"
 #include "cli/text.h"
 #include "host/error.h"
@@ -19,7 +19,7 @@ std::future<std::optional<host::Tokenizer>> load_tokenizer(const Model& model, c
       if (folder) return host::Tokenizer(*folder);
     } catch (const host::Error& error) {
       if (input != Input::ids) throw;
-      fmt::print(stderr, "note: there will be ids but no text: {}\n", error.what());
+      note("there will be ids but no text: {}", error.what());
     }
     return std::nullopt;
   });
@@ -29,9 +29,8 @@ host::TextModel text_model(Session& session, Input input) {
   const codegen::Interface& interface = session.interface();
   if (!interface.generates) {
     throw Error(
-        "generating needs a decoder from token ids to one logit for each id\n  use `tenon embed` or `tenon "
-        "eval` "
-        "for this model");
+        "generating needs a decoder from token ids to one logit for each id\n"
+        "  use `tenon embed`, `tenon eval` or `tenon verify` for this model");
   }
   host::TextModel model{&session.instance(), session.description()};
   const bool takes_ids = !interface.has_whole || model.decoder.encode != nullptr;
@@ -47,79 +46,30 @@ host::TextModel text_model(Session& session, Input input) {
   return model;
 }
 
-host::Ids ids_of(const std::string& text, std::string_view flag, int vocabulary) {
-  host::Ids ids;
-  for (const double id : parse_ids(text).values) {
-    if (id < 0 || id >= vocabulary) {
-      throw Error("{} has the token id {}\n  the model's ids go from 0 to {}", flag, id, vocabulary - 1);
-    }
-    ids.push_back(static_cast<std::int32_t>(id));
-  }
-  return ids;
+host::GenerationSettings defaults_of(const Model& model, Input input) {
+  if (!model.folder) return {};
+  host::GenerationSettings settings = host::read_generation_settings(*model.folder);
+  if (input == Input::speech)
+    settings.do_sample = false;  // In transformers, only a caller makes Whisper sample.
+  return settings;
 }
 
-/// A flag that chooses between greedy decoding, sampling and beams overrides the checkpoint's choice.
-void choose_method(const DecodingFlags& flags, host::GenerationSettings& settings) {
-  if (flags.temperature || flags.top_k || flags.top_p || flags.min_p) {
-    settings.do_sample = flags.temperature != 0;
-    settings.num_beams = 1;
-  } else if (flags.beams > 1) {
-    settings.do_sample = false;
-  }
-  settings.num_beams = flags.beams.value_or(settings.num_beams);
-  if (flags.length_penalty && settings.num_beams == 1) throw Error("--length-penalty needs --beams above 1");
-  if (flags.draft_tokens && !flags.lookup && !flags.draft)
-    throw Error("--draft-tokens needs --lookup or --draft");
-}
-
-void apply(const DecodingFlags& flags, int vocabulary, host::GenerationSettings& settings) {
-  choose_method(flags, settings);
-  const auto take = [](const auto& given, auto& setting) {
-    if (given) setting = *given;
-  };
-  if (flags.min_tokens && flags.max_tokens && *flags.min_tokens > *flags.max_tokens) {
-    throw Error("--min-tokens {} is more than --max-tokens {}", *flags.min_tokens, *flags.max_tokens);
-  }
-  if (flags.max_tokens) settings.max_new_tokens = flags.max_tokens;
-  if (flags.min_tokens) settings.min_new_tokens = flags.min_tokens;
-  take(flags.temperature, settings.temperature);
-  take(flags.top_k, settings.top_k);
-  take(flags.top_p, settings.top_p);
-  take(flags.min_p, settings.min_p);
-  take(flags.repetition_penalty, settings.repetition_penalty);
-  take(flags.no_repeat_ngram, settings.no_repeat_ngram_size);
-  take(flags.length_penalty, settings.length_penalty);
-  settings.seed = flags.seed;
-  settings.draft_tokens = flags.draft_tokens;
-  settings.log_probabilities = flags.logprobs;
-  settings.prompt_lookup = flags.lookup;
-  settings.forced_start = ids_of(flags.force, "--force", vocabulary);
-  for (const std::string& text : flags.ban) {
-    const host::Ids ids = ids_of(text, "--ban", vocabulary);
-    if (ids.empty()) throw Error("--ban is empty");
-    if (ids.size() == 1) {
-      settings.suppress_tokens.push_back(ids[0]);  // As a bad word, an EOS would be let through.
-    } else {
-      settings.bad_words_ids.push_back(ids);
-    }
-  }
-  if (!flags.stop.empty()) settings.stop_strings.clear();
-  for (const std::string& text : flags.stop) {
-    if (text.empty()) throw Error("--stop is empty");
-    settings.stop_strings.push_back(checked_text(text, "--stop"));
-  }
+/// What is known before the prompt is.
+Workload answers_of(const DecodingFlags& flags, const host::GenerationSettings& defaults, int batch) {
+  const int beams = flags.beams.value_or(defaults.num_beams);
+  return {flags.max_tokens.value_or(defaults.new_tokens_after(0)), beams > 1 || flags.draft ? beams : batch};
 }
 
 }  // namespace
 
-Runner::Runner(const ModelFlags& flags, const ChatFlags& own, Input input)
+Runner::Runner(const ModelFlags& flags, const ChatFlags& own, Input input, int batch)
     : model_(load_model(flags)),
-      defaults_(model_.folder ? host::read_generation_settings(*model_.folder) : host::GenerationSettings{}),
+      defaults_(defaults_of(model_, input)),
       tokenizer_(load_tokenizer(model_, flags, input)),
-      session_(model_, flags),
+      session_(model_, flags.feeding(answers_of(own.decoding, defaults_, batch))),
       pipeline_(text_model(session_, input), tokenizer_.get(), defaults_),
       state_file_(own.state) {
-  apply(own.decoding, pipeline_.model().decoder.vocabulary, pipeline_.settings);
+  apply_flags(own.decoding, pipeline_.model().decoder.vocabulary, pipeline_.settings);
   if (own.decoding.draft) {
     // The context and the weights are the draft model's own.
     const ModelFlags smaller{.model = *own.decoding.draft,
@@ -142,6 +92,16 @@ host::Conversation Runner::start_conversation(const ModelFlags& flags, const Cha
   pipeline_.settings.usual_new_tokens = kUsualAnswerTokens;
   if (own.system) checked_text(*own.system, "--system");
   return {pipeline_, chat_format(text_folder(model_, flags, "a chat")), own.system};
+}
+
+void Runner::require_room_for(const host::Prompt& prompt, const ModelFlags& flags) const {
+  pipeline_.check(prompt);
+  if (pipeline_.model().encodes_ids()) return;  // A source is no part of the stream.
+  const host::GenerationSettings& settings = pipeline_.settings;
+  // Beams share their prompt.
+  const std::int64_t tokens = std::ssize(prompt.ids) + (std::int64_t{settings.num_beams} *
+                                                        settings.new_tokens_after(prompt.ids.size()));
+  require_room({room_in_memory()}, session_.plan(), model_, flags.feeding({tokens}));
 }
 
 void Runner::save_state() {

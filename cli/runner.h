@@ -16,7 +16,8 @@ enum class Input : std::uint8_t { text, ids, speech };
 /// A model with its text pipeline, set up as the checkpoint and the flags say, and with --state restored.
 class Runner {
  public:
-  Runner(const ModelFlags& flags, const ChatFlags& own, Input input);
+  /// `batch` prompts may be at work at once.
+  Runner(const ModelFlags& flags, const ChatFlags& own, Input input, int batch = 1);
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] Session& session() { return session_; }
@@ -24,6 +25,9 @@ class Runner {
 
   /// In the checkpoint's chat template. Its answers may be longer than a plain prompt's.
   host::Conversation start_conversation(const ModelFlags& flags, const ChatFlags& own);
+
+  /// Throws unless the prompt fits the model, and with its longest answer fits in memory.
+  void require_room_for(const host::Prompt& prompt, const ModelFlags& flags) const;
 
   /// Does nothing without --state.
   void save_state();

@@ -57,6 +57,7 @@ void restore_state(const fs::path& file, Session& session, host::TextPipeline& p
   if (hash_of(ids) != header->ids_hash) require(TENON_DAMAGED_STATE);
   require(session.library().function<tenon_status(const tenon_instance*, const void*, std::size_t)>(
       "model_restore")(&session.instance(), bytes + start, mapping.size() - start));
+  if (pipeline.model().decoder.position(&session.instance()) != std::ssize(ids)) require(TENON_DAMAGED_STATE);
   pipeline.adopt(ids);
 }
 

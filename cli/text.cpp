@@ -1,8 +1,7 @@
 #include "cli/text.h"
 
-#include <cstdio>
-
 #include "cli/cache.h"
+#include "cli/output.h"
 #include "cli/process.h"
 #include "cli/toolchain.h"
 #include "host/pipeline/text_file.h"
@@ -11,8 +10,12 @@
 
 namespace tenon::cli {
 
+std::optional<fs::path> settings_folder(const Model& model, const ModelFlags& flags) {
+  return model.folder ? model.folder : flags.weights;
+}
+
 std::optional<fs::path> find_text_folder(const Model& model, const ModelFlags& flags) {
-  const std::optional<fs::path> folder = model.folder ? model.folder : flags.weights;
+  const std::optional<fs::path> folder = settings_folder(model, flags);
   const bool found = folder && (host::text::file_exists(*folder / "tokenizer.json") ||
                                 host::text::file_exists(*folder / "source.spm"));
   return found ? folder : std::nullopt;
@@ -45,12 +48,16 @@ std::string read_verbatim(const TextFlags& given) {
   host::TextFile file(*given.file);
   std::string text = file.verbatim();
   if (text.find('\0') != std::string::npos) {
-    fmt::print(stderr, "note: {} has zero bytes, which count as text; is it UTF-16 without its mark?\n",
-               file.name());
+    note("{} has zero bytes, which count as text; is it UTF-16 without its mark?", file.name());
   } else if (text.find('\r') != std::string::npos) {
-    fmt::print(stderr, "note: {} has carriage returns, which count as text\n", file.name());
+    note("{} has carriage returns, which count as text", file.name());
   }
   return text;
+}
+
+bool has_chat_template(const fs::path& folder) {
+  return host::text::file_exists(folder / "chat_template.jinja") ||
+         host::text::Document::if_present(folder / "tokenizer_config.json").root()["chat_template"].present();
 }
 
 host::ChatFormat chat_format(const fs::path& folder) {
@@ -64,8 +71,12 @@ host::ChatFormat chat_format(const fs::path& folder) {
   const fs::path format = cache_entry("chat", key, ".json");
   if (!fs::exists(format)) {
     const codegen::Draft draft(format);
-    if (!run_program({"python3", script, fs::absolute(folder), draft.path})) {
-      throw Error("there is no chat format for {}", folder.string());
+    const Captured result = run_quietly({"python3", script, fs::absolute(folder), draft.path});
+    if (!result.succeeded) {
+      const std::string_view reason = std::string_view(result.printed).substr(0, result.printed.rfind('\n'));
+      constexpr std::string_view kKind = "error: ";
+      if (reason.starts_with(kKind)) throw Error("{}", reason.substr(kKind.size()));
+      throw Error("python3 failed on the chat template of {}\n{}", folder.string(), reason);
     }
     draft.commit(format);
   }

@@ -1,5 +1,4 @@
-// A decoder of width 4096. Unlike Llama it has LayerNorm, the activation on the up branch, and a bias on
-// logits.
+// A decoder of width 4096. Unlike Llama it has LayerNorm, SiLU on the up branch, and a bias on logits.
 #pragma once
 
 #include "dsl/tenon.h"

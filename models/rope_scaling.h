@@ -10,8 +10,7 @@ namespace tenon::models {
 /// The defaults change nothing.
 struct RopeScaling {
   double factor = 1;
-  /// With an original context, only slow frequencies are scaled ("llama3", "yarn"); without, all are
-  /// ("linear").
+  /// With an original context, only slow frequencies are scaled (llama3, yarn); without, all are (linear).
   int original_context = 0;
   double low_frequency_turns = 1;   ///< A pair that turns less often in the original context is fully scaled.
   double high_frequency_turns = 4;  ///< One that turns more often is left alone.

@@ -17,6 +17,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
+constexpr int kUsualPrefill = 512;
+constexpr int kUsualDecode = 128;
+
 /// Time by kernel, as a model that was generated for profiling reports it.
 struct Profile {
   std::vector<Seconds> kernels;
@@ -77,8 +80,7 @@ class Feeder {
   std::vector<tenon_feed> feeds_;
 };
 
-/// Times `work` on `tokens` tokens after an untimed `prepare`. A first run, which faults pages in, does not
-/// count.
+/// Times `work` on `tokens` tokens after an untimed `prepare`. A first run only faults pages in.
 Measurement measure(Session& session, int repeats, double tokens, const std::function<void()>& prepare,
                     const std::function<void()>& work) {
   Measurement result;
@@ -95,36 +97,40 @@ Measurement measure(Session& session, int repeats, double tokens, const std::fun
   return result;
 }
 
-std::map<std::string, Measurement> measure_all(Session& session, BenchFlags own) {
-  const codegen::Plan& plan = session.plan();
-  std::map<std::string, Measurement> results;
-  if (!plan.graph.streams()) {
-    if (own.batch > 1) throw Error("--batch applies to decoders, and this model is an encoder");
-    const codegen::Arrays inputs = sample_inputs(plan, std::max(own.prefill, 1));
-    const auto longest = static_cast<int>(std::ranges::max_element(inputs, {}, [](const auto& input) {
-                                            return input.second.rows;
-                                          })->second.rows);
-    results["prefill"] = measure(session, own.repeats, longest, [] {}, [&] { session.start(inputs); });
-    return results;
+using Measurements = std::map<std::string, Measurement>;
+
+Measurements measure_encoder(Session& session, const BenchFlags& own) {
+  const codegen::Arrays inputs =
+      sample_inputs(session.plan(), std::max(own.prefill.value_or(kUsualPrefill), 1));
+  std::int64_t longest = 0;
+  for (const auto& [name, input] : inputs) longest = std::max(longest, input.rows);
+  if (const int asked = own.prefill.value_or(0); asked > longest) {
+    throw Error("--prefill {} is more than the model's bound of {} tokens", asked, longest);
   }
-  if (!own.sizes_given && plan.context != 0) {
-    own.prefill = std::min(own.prefill, plan.context);
-    own.decode = std::min(own.decode, plan.context);
-  }
-  const int length = own.depth + std::max(own.prefill, own.decode);
-  if (plan.context != 0 && length > plan.context) {
-    throw Error("the benchmark needs a context of {} tokens, and the model's is {}\n  pass --context {}",
-                length, plan.context, length);
+  const auto run = [&] { session.start(inputs); };
+  return {{"prefill", measure(session, own.repeats, static_cast<double>(longest), [] {}, run)}};
+}
+
+Measurements measure_decoder(Session& session, const BenchFlags& own) {
+  const int context = session.plan().context;
+  const int room = context == 0 ? INT32_MAX : std::max(context - own.depth, 1);
+  const int prefill = own.prefill.value_or(std::min(kUsualPrefill, room));
+  const int decode = own.decode.value_or(std::min(kUsualDecode, room));
+  const int length = own.depth + std::max(prefill, decode);
+  if (context != 0 && length > context) {
+    throw Error("the benchmark needs a context of {0} tokens, and the model's is {1}\n  pass --context {0}",
+                length, context);
   }
   Feeder feeder(session, own.batch, length);
   const auto prepare = [&] { feeder.start(own.depth); };
-  if (own.prefill > 0) {
-    results["prefill"] = measure(session, own.repeats, 1.0 * own.batch * own.prefill, prepare,
-                                 [&] { feeder.feed(own.depth, own.prefill); });
+  Measurements results;
+  if (prefill > 0) {
+    results["prefill"] = measure(session, own.repeats, 1.0 * own.batch * prefill, prepare,
+                                 [&] { feeder.feed(own.depth, prefill); });
   }
-  if (own.decode > 0) {
-    results["decode"] = measure(session, own.repeats, 1.0 * own.batch * own.decode, prepare, [&] {
-      for (int token = 0; token < own.decode; ++token) feeder.feed(own.depth + token, 1);
+  if (decode > 0) {
+    results["decode"] = measure(session, own.repeats, 1.0 * own.batch * decode, prepare, [&] {
+      for (int token = 0; token < decode; ++token) feeder.feed(own.depth + token, 1);
     });
   }
   return results;
@@ -150,7 +156,11 @@ nlohmann::json profile_rows(const codegen::Plan& plan, const Measurement& measur
 
 void bench(const ModelFlags& flags, const BenchFlags& own) {
   const Model model = load_model(flags);
-  Session session(model, flags);
+  if (own.decode > 0) model.require_decoder("--decode");
+  if (own.depth > 0) model.require_decoder("--depth");
+  if (own.batch > 1) model.require_decoder("--batch");
+  const int most = std::max(own.prefill.value_or(kUsualPrefill), own.decode.value_or(kUsualDecode));
+  Session session(model, flags.feeding({own.depth + most, own.batch}));
   const tenon_needs needs = session.plan().needs();
   nlohmann::json result{{"prefill_tokens_per_s", nullptr},
                         {"decode_tokens_per_s", nullptr},
@@ -159,6 +169,7 @@ void bench(const ModelFlags& flags, const BenchFlags& own) {
                         {"state_bytes", needs.state_bytes},
                         {"scratch_bytes", tenon_scratch_bytes(needs, flags.threads)},
                         {"random_weights", model.random_weights}};
+  const auto measure_all = model.graph.streams() ? measure_decoder : measure_encoder;
   for (const auto& [phase, measurement] : measure_all(session, own)) {
     result[phase + "_tokens_per_s"] = measurement.median();
     result[phase + "_runs"] = measurement.tokens_per_s;

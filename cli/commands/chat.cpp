@@ -5,6 +5,7 @@
 #include "cli/answer_printer.h"
 #include "cli/commands/commands.h"
 #include "cli/interrupt.h"
+#include "cli/output.h"
 #include "host/error.h"
 #include "host/pipeline/text_file.h"
 
@@ -19,8 +20,7 @@ void answer(Runner& runner, host::Conversation& conversation, const std::string&
   const host::Answer result = conversation.reply(message, printer.listener());
   printer.finish(result, {{"forgotten_turns", conversation.forgotten_turns()}});
   if (conversation.forgotten_turns() > forgotten) {
-    fmt::print(stderr, "note: the context was nearly full, so the first {} turns are forgotten\n",
-               conversation.forgotten_turns());
+    note("the context was nearly full, so the first {} turns are forgotten", conversation.forgotten_turns());
   }
   runner.save_state();
   forget_interrupt();
@@ -41,7 +41,7 @@ void chat(const ModelFlags& flags, const ChatFlags& own) {
       if (!message->empty()) answer(runner, conversation, *message, flags.json);
     } catch (const host::Error& error) {
       if (!typed) throw Error("{}, line {}: {}", input.name(), input.lines(), error.what());
-      fmt::print(stderr, "error: {}\n", error.what());
+      print_message("error", error.what());
     }
   }
   if (typed) fmt::print(stderr, "\n");

@@ -109,12 +109,11 @@ struct ScoreFlags {
 void score(const ModelFlags& flags, const ScoreFlags& own);
 
 struct BenchFlags {
-  int prefill = 512;
-  int decode = 128;
+  std::optional<int> prefill;
+  std::optional<int> decode;
   int depth = 0;
   int batch = 1;
   int repeats = 3;
-  bool sizes_given = false;
 };
 void bench(const ModelFlags& flags, const BenchFlags& own);
 

@@ -127,7 +127,7 @@ void embed(const ModelFlags& flags, const TextFlags& given) {
   }
   if (flags.json) print_now(fmt::format("],\"cut\":{}}}\n", cut));
   if (cut > 0) {
-    fmt::print(stderr, "note: {} of {} lines were cut to {} tokens\n", cut, done, embedders.max_tokens());
+    note("{} of {} lines were cut to {} tokens", cut, done, embedders.max_tokens());
   }
   print_rate(done, "line", stopwatch.seconds());
 }

@@ -6,6 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
+#include "cli/room.h"
 #include "cli/session.h"
 #include "codegen/weights/safetensors.h"
 
@@ -14,10 +15,14 @@ namespace tenon::cli {
 void eval(const ModelFlags& flags, const EvalFlags& own) {
   const Model model = load_model(flags);
   model.require_not_read(own.outputs, own.inputs);
+  if (own.chunk != 0) model.require_decoder("--chunk");
   Session session(model, flags);
   const codegen::Graph& graph = session.plan().graph;
   const std::vector<int> ports = graph.ports({codegen::Op::kOutput});
   const Batch batch = read_inputs(graph, own.inputs, labels_of(graph, {codegen::Op::kOutput}));
+  std::int64_t longest = 0;
+  for (const auto& [name, input] : batch.sequences[0]) longest = std::max(longest, input.rows);
+  require_room({room_in_memory()}, session.plan(), model, flags.feeding({longest}));
 
   std::map<std::string, codegen::FloatTensor> tensors;
   for (const codegen::Arrays& inputs : batch.sequences) {
@@ -27,8 +32,8 @@ void eval(const ModelFlags& flags, const EvalFlags& own) {
       const codegen::Array& output = outputs.at(node.label);
       if (!std::ranges::all_of(output.values, [](double value) { return std::isfinite(value); })) {
         throw Error(
-            "the output {} is not finite\n  check the inputs; `tenon verify` names the first tap that goes "
-            "wrong",
+            "the output {} is not finite\n"
+            "  check the inputs; `tenon verify` names the first tap that goes wrong",
             node.label);
       }
       codegen::FloatTensor& tensor = tensors[node.label];

@@ -23,7 +23,7 @@ codegen::Arrays given_inputs(const codegen::Graph& graph, const ExplainFlags& ow
         ports.size());
   }
   for (std::size_t place = 0; place < ports.size(); ++place) {
-    inputs[graph[ports[place]].label] = parse_ids(own.ids[place]);
+    inputs[graph[ports[place]].label] = parse_ids(own.ids[place], "--ids");
   }
   return inputs;
 }
@@ -43,9 +43,6 @@ codegen::Scenario scenario_for(const codegen::Plan& plan, const ExplainFlags& ow
     if (limit != 0 && total > limit) {
       throw Error("{} tokens on the axis {} are more than the model's {}", total, axis.name, limit);
     }
-  }
-  if (own.history > 0 && !plan.graph.streams()) {
-    throw Error("--history applies to decoders, and this model is an encoder");
   }
   if (own.source && (!plan.graph.streams() || plan.axes.all.size() == 1)) {
     throw Error("--source applies to encoder-decoders\n  use --tokens");
@@ -91,6 +88,7 @@ std::vector<codegen::HeatMaps> heat_maps(const Model& model, const ModelFlags& f
 
 void explain(const ModelFlags& flags, const ExplainFlags& own) {
   const Model model = load_model(flags, own.html && (own.inputs || !own.ids.empty()));
+  if (own.history > 0) model.require_decoder("--history");
   const codegen::Plan plan = codegen::compile(model.graph, flags.options, *model.weights);
   const codegen::Arrays inputs = given_inputs(plan.graph, own);
   const codegen::Report report = codegen::explain(plan, model.name, scenario_for(plan, own, inputs));

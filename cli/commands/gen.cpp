@@ -1,10 +1,10 @@
 #include <fmt/ranges.h>
 
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/commands.h"
 #include "cli/model.h"
+#include "cli/output.h"
 #include "cli/pack.h"
 #include "cli/room.h"
 #include "cli/standalone/build_files.h"
@@ -100,7 +100,7 @@ class Generator {
       codegen::write_file(path(".tenon.d"), dependency_rule(path(".cpp"), read));
     }
     if (links_ && !can_link(fitted_.plan)) {
-      fmt::print(stderr, "note: no program can link 2 GiB, so map {} instead\n", path(".weights").string());
+      note("no program can link 2 GiB, so map {} instead", path(".weights").string());
     }
   }
 
@@ -216,6 +216,8 @@ class Generator {
 }  // namespace
 
 void gen(const ModelFlags& flags, const GenFlags& own) {
+  if (own.no_text && !own.link_weights && !own.standalone)
+    throw Error("--no-text needs --link-weights or --standalone");
   const Generator generator(flags, own);
   generator.write();
   generator.report();

@@ -140,9 +140,14 @@ Totals score_text(Scorer& tested, Scorer* exact, const codegen::Array& ids, std:
 }
 
 codegen::Array read_ids(const Model& model, const ModelFlags& flags, const ScoreFlags& own) {
-  if (own.ids_file) return parse_ids(host::TextFile(*own.ids_file).joined_lines());
+  if (own.ids_file) {
+    host::TextFile file(*own.ids_file);
+    return parse_ids(file.joined_lines(), file.name());
+  }
+  const std::string text =
+      own.prompt.file ? host::TextFile(*own.prompt.file).plain_text() : read_prompt(own.prompt);
   const std::vector<std::int32_t> ids =
-      host::Tokenizer(text_folder(model, flags, "a text in words")).encode(read_verbatim(own.prompt));
+      host::Tokenizer(text_folder(model, flags, "a text in words")).encode(text);
   return {std::ssize(ids), {ids.begin(), ids.end()}};
 }
 
@@ -151,20 +156,21 @@ codegen::Array read_ids(const Model& model, const ModelFlags& flags, const Score
 void score(const ModelFlags& flags, const ScoreFlags& own) {
   const Model model = load_model(flags);
   const codegen::Array ids = read_ids(model, flags, own);
-  Scorer tested(model, flags);
+  constexpr int kUsualWindow = 512;
+  const int window = own.window.value_or(flags.options.sinks ? INT32_MAX : kUsualWindow);
+  const ModelFlags tested_flags = flags.feeding({std::min<std::int64_t>(window, ids.rows)});
+  Scorer tested(model, tested_flags);
   const codegen::Plan& plan = tested.plan();
   std::unique_ptr<Scorer> exact;
   if (plan.precision != Precision::exact || plan.int8_cache) {
-    ModelFlags exact_flags = flags;
+    ModelFlags exact_flags = tested_flags;
     exact_flags.options.precision = Precision::exact;
     exact_flags.options.int8_cache = false;
     exact = std::make_unique<Scorer>(model, exact_flags);
   }
 
-  constexpr int kUsualWindow = 512;
-  const int usual = plan.context == 0 ? kUsualWindow : std::min(kUsualWindow, plan.context);
-  const Totals totals = score_text(tested, exact.get(), ids,
-                                   own.window.value_or(flags.options.sinks ? INT32_MAX : usual), own.skip);
+  const int length = own.window || plan.context == 0 ? window : std::min(window, plan.context);
+  const Totals totals = score_text(tested, exact.get(), ids, length, own.skip);
   if (totals.tokens == 0) {
     throw Error("{} has {} ids, which leaves none to score\n  a window needs at least --skip + 2",
                 own.ids_file.value_or(own.prompt.file.value_or("the prompt")).string(), ids.rows);

@@ -11,7 +11,7 @@ namespace {
 fs::path tokenizer_folder(const ModelFlags& flags) {
   fs::path path = flags.model;
   if (fs::is_directory(path)) return path;
-  if (!fs::exists(path) && path.extension() != ".cpp" && is_hub_id(flags.model)) {
+  if (path.extension() != ".cpp" && is_hub_id(flags.model)) {
     return hub_snapshot(flags.model, false);
   }
   return text_folder({}, flags, "`tokenize`");

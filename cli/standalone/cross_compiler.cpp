@@ -2,9 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include <cstdio>
-
 #include "cli/cache.h"
+#include "cli/output.h"
 #include "cli/process.h"
 #include "cli/standalone/copies.h"
 #include "cli/standalone/object_file.h"
@@ -19,7 +18,7 @@ std::optional<CrossCompiler> CrossCompiler::find(const codegen::Target& target) 
     return CrossCompiler(*program, target.flags);
   }
   if (!chosen.empty()) throw Error("TENON_CROSS_CXX names {}, which is not on the PATH", chosen);
-  fmt::print(stderr, "note: code and stack are not counted, since {} is not on the PATH\n", target.compiler);
+  note("code and stack are not counted, since {} is not on the PATH", target.compiler);
   return std::nullopt;
 }
 

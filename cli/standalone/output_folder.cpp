@@ -26,8 +26,8 @@ bool is_own(const fs::path& path) {
 void require_replaceable(const fs::path& path) {
   if (!fs::exists(fs::symlink_status(path)) || is_own(path)) return;
   throw Error(
-      "{} exists and Tenon did not write it\n  move it away, or choose another folder with -o or another "
-      "--name",
+      "{} exists and Tenon did not write it\n"
+      "  move it away, or choose another folder with -o or another --name",
       path.string());
 }
 

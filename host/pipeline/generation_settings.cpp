@@ -43,9 +43,6 @@ void read_rules(const Setting& root, GenerationSettings& settings) {
     if (settings.bad_words_ids.emplace_back(ids_of(words)).empty()) words.fail("is empty");
   }
   settings.forced_bos_token_id = count_of(root["forced_bos_token_id"]);
-  if (root["force_bos_token_to_be_generated"].flag_or(false)) {  // The oldest BARTs' spelling.
-    settings.forced_bos_token_id = count_of(root["bos_token_id"]);
-  }
   settings.forced_eos_token_id = ids_of(root["forced_eos_token_id"]);
   settings.suppress_tokens = ids_of(root["suppress_tokens"]);
   settings.begin_suppress_tokens = ids_of(root["begin_suppress_tokens"]);
@@ -75,10 +72,11 @@ void refuse_the_rest(const Setting& root) {
     allow_only(root[key], "1");
   }
   for (const char* key : {"constraints", "diversity_penalty", "dola_layers", "encoder_no_repeat_ngram_size",
-                          "exponential_decay_length_penalty", "force_words_ids", "max_time", "penalty_alpha",
-                          "sequence_bias", "token_healing", "watermarking_config"}) {
+                          "exponential_decay_length_penalty", "force_words_ids", "is_assistant", "max_time",
+                          "penalty_alpha", "sequence_bias", "token_healing", "watermarking_config"}) {
     allow_only(root[key], "0");
   }
+  if (root["cache_implementation"].text_or("") == "quantized") refuse(root["cache_implementation"]);
 }
 
 }  // namespace
@@ -95,7 +93,8 @@ std::filesystem::path generation_file(const std::filesystem::path& folder) {
 }
 
 GenerationSettings read_generation_settings(const std::filesystem::path& folder) {
-  const auto document = text::Document::if_present(generation_file(folder));
+  const std::filesystem::path file = generation_file(folder);
+  const auto document = text::Document::if_present(file);
   const Setting root = document.root();
   refuse_the_rest(root);
   GenerationSettings settings{.max_new_tokens = count_of(root["max_new_tokens"]),
@@ -105,6 +104,11 @@ GenerationSettings read_generation_settings(const std::filesystem::path& folder)
   read_sampling(root, settings);
   read_rules(root, settings);
   read_beams(root, settings);
+  // The oldest BARTs' spelling, which counts only in a model's config and in what was made from one.
+  const bool from_model = file.filename() == "config.json" || root["_from_model_config"].flag_or(false);
+  if (from_model && root["force_bos_token_to_be_generated"].flag_or(false)) {
+    settings.forced_bos_token_id = count_of(root["bos_token_id"]);
+  }
   return settings;
 }
 

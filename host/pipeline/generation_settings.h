@@ -20,8 +20,8 @@ inline constexpr int kMaxSequences = 1024;
 
 struct GenerationSettings {
   std::optional<int> max_new_tokens;
-  std::optional<int>
-      max_length;              ///< Counts the prompt. It applies without `max_new_tokens`, if it is longer.
+  /// Counts the prompt. It applies without `max_new_tokens`, if it is longer.
+  std::optional<int> max_length;
   int usual_new_tokens = 128;  ///< Where neither applies.
   std::optional<int> min_new_tokens;
   int min_length = 0;

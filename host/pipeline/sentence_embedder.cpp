@@ -76,6 +76,7 @@ SentenceEmbedder::SentenceEmbedder(const TextEncoder& encoder, const std::filesy
   lowers_case_ = own.root()["do_lower_case"].flag_or(false);
 
   const Document prompts = Document::if_present(folder / "config_sentence_transformers.json");
+  allow_only(prompts.root()["truncate_dim"], "null");
   if (const Setting name = prompts.root()["default_prompt_name"]; name.present()) {
     prefix_ = prompts.root()["prompts"][name.text()].text();
   }

@@ -3,19 +3,9 @@
 #include <nlohmann/json.hpp>
 
 namespace tenon::host {
-namespace {
-
-std::string shown(const nlohmann::json& value) {
-  constexpr std::size_t kShownBytes = 200;
-  if (value.is_null()) return "missing";
-  const std::string text = value.dump(-1, ' ', /*ensure_ascii=*/true);
-  return text.substr(0, text.ends_with(".0") ? text.size() - 2 : kShownBytes);
-}
-
-}  // namespace
 
 void reject(const text::Setting& setting, std::string_view reason) {
-  throw Error(setting.place() + " is " + shown(setting.value()) + ", " + std::string(reason));
+  throw Error(setting.place() + " is " + setting.shown() + ", " + std::string(reason));
 }
 
 void refuse(const text::Setting& setting, std::string_view remedy) {

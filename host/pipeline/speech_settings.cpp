@@ -1,6 +1,7 @@
 #include "host/pipeline/speech_settings.h"
 
 #include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 
 #include "host/pipeline/settings_file.h"
@@ -12,8 +13,11 @@ using text::Document;
 using text::Setting;
 using Table = std::map<std::string, std::int32_t>;
 
-/// "<|en|>" and "en" are the same language.
-std::string bare(const std::string& name) {
+constexpr const char* kTranscribe = "transcribe";
+
+/// "<|en|>", "EN" and "en" are the same language.
+std::string bare(std::string name) {
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return name.starts_with("<|") && name.ends_with("|>") ? name.substr(2, name.size() - 4) : name;
 }
 
@@ -34,8 +38,12 @@ std::optional<std::int32_t> look_up(const Table& table, const std::string& name,
 }
 
 MelSettings read_mel(const std::filesystem::path& folder, int frames, int bins) {
-  const Document document = Document::if_present(folder / "preprocessor_config.json");
-  const Setting root = document.root();
+  // transformers 5 saves these within the processor's file, and prefers that.
+  const Document processor = Document::if_present(folder / "processor_config.json");
+  const char* section =
+      processor.root()["feature_extractor"].present() ? "feature_extractor" : "audio_processor";
+  const Document own_file = Document::if_present(folder / "preprocessor_config.json");
+  const Setting root = processor.root()[section].present() ? processor.root()[section] : own_file.root();
   MelSettings mel{.bins = bins, .frames = frames};
   const auto read = [&](const char* key, int& value, std::size_t most) {
     if (!root[key].present()) return;
@@ -80,16 +88,18 @@ std::optional<std::int32_t> SpeechSettings::language_token(const std::optional<s
 }
 
 std::optional<std::int32_t> SpeechSettings::task_token() const {
-  return look_up(tasks, task, "task", "transcribe");
+  return task.empty() ? std::nullopt : look_up(tasks, task, "task", kTranscribe);
 }
 
-SpeechSettings read_speech_settings(const std::filesystem::path& folder, int frames, int bins) {
+SpeechSettings read_speech_settings(const std::filesystem::path& folder, int frames, int bins,
+                                    const SpeechChoice& given) {
   const Document document = Document::if_present(generation_file(folder));
   const Setting root = document.root();
   for (const char* key : {"compression_ratio_threshold", "logprob_threshold", "no_speech_threshold"}) {
     if (root[key].present()) refuse(root[key]);
   }
   allow_only(root["condition_on_prev_tokens"], "0");
+  allow_only(root["_detect_timestamp_from_logprob"], "true");
 
   SpeechSettings settings{.mel = read_mel(folder, frames, bins),
                           .languages = table_of(root["lang_to_id"]),
@@ -103,10 +113,15 @@ SpeechSettings read_speech_settings(const std::filesystem::path& folder, int fra
       timestamps.latest_start = latest.id();
     }
   }
-  if (root["language"].present()) settings.language = root["language"].text();
-  settings.task = root["task"].text_or(settings.task);
-  if (!root["language"].present() && !root["task"].present())
-    read_forced(root["forced_decoder_ids"], settings);
+  settings.language = given.language;
+  if (!given.language && root["language"].present()) settings.language = root["language"].text();
+  if (settings.language) settings.language = bare(*settings.language);
+  settings.task = given.task.value_or(root["task"].text_or(settings.language ? kTranscribe : ""));
+  // A language or a task sets all forced ids aside, unless the checkpoint has no other way to name them.
+  if (!settings.task.empty() && !settings.languages.empty()) return settings;
+  const Document config = Document::if_present(folder / "config.json");
+  constexpr const char* kForced = "forced_decoder_ids";
+  read_forced(root[kForced].present() ? root[kForced] : config.root()[kForced], settings);
   return settings;
 }
 

@@ -18,7 +18,7 @@ struct SpeechSettings {
   std::map<std::string, std::int32_t> languages;  ///< By codes such as "en". Empty for an English model.
   std::map<std::string, std::int32_t> tasks;
   std::optional<std::string> language;  ///< By default it is detected.
-  std::string task = "transcribe";
+  std::string task = "transcribe";      ///< If empty, the prompt names none.
   Ids forced;  ///< What follows the start token, where the checkpoint has no tables to choose from.
   std::optional<Timestamps> timestamps;
   bool always_timestamps = false;  ///< Else only where the sound is longer than a window.
@@ -28,7 +28,14 @@ struct SpeechSettings {
   [[nodiscard]] std::optional<std::int32_t> task_token() const;
 };
 
+/// What a caller asks for in place of the checkpoint's own choice.
+struct SpeechChoice {
+  std::optional<std::string> language;
+  std::optional<std::string> task;
+};
+
 /// For a model that takes `frames` rows of `bins`.
-SpeechSettings read_speech_settings(const std::filesystem::path& folder, int frames, int bins);
+SpeechSettings read_speech_settings(const std::filesystem::path& folder, int frames, int bins,
+                                    const SpeechChoice& given = {});
 
 }  // namespace tenon::host

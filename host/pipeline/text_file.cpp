@@ -104,32 +104,36 @@ void TextFile::fail(std::int64_t offset) const {
               kRemedy);
 }
 
-std::optional<std::string> TextFile::line() {
+std::string TextFile::plain_line() {
   std::string text = line_with_end();
-  if (text.empty()) return std::nullopt;
+  if (text.ends_with("\r\n")) text.pop_back();
+  if (text.ends_with('\r')) text.back() = '\n';
   if (text.find('\0') != std::string::npos) {
     throw Error(name_ + " has a zero byte in line " + std::to_string(lines_) +
                 ", so it is not text, or is UTF-16 without a byte-order mark" + kRemedy);
   }
-  text.erase(text.find_last_not_of("\r\n") + 1);
+  return text;
+}
+
+std::optional<std::string> TextFile::line() {
+  std::string text = plain_line();
+  if (text.empty()) return std::nullopt;
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
+}
+
+std::string TextFile::rest(std::string (TextFile::*next_line)()) {
+  std::string text;
+  for (std::string next; !(next = (this->*next_line)()).empty();) {
+    text += next;
+    require_short(text.size());
+  }
   return text;
 }
 
 std::string TextFile::joined_lines() {
-  std::string text = line().value_or("");
-  while (const std::optional<std::string> next = line()) {
-    text += '\n' + *next;
-    require_short(text.size());
-  }
-  return text;
-}
-
-std::string TextFile::verbatim() {
-  std::string text;
-  for (std::string next; !(next = line_with_end()).empty();) {
-    text += next;
-    require_short(text.size());
-  }
+  std::string text = plain_text();
+  if (text.ends_with('\n')) text.pop_back();
   return text;
 }
 

@@ -18,10 +18,12 @@ class TextFile {
 
   /// The next line, without the LF, CRLF or CR that ends it.
   std::optional<std::string> line();
-  /// The remaining lines, with LF between them and nothing after the last.
+  /// The remaining characters, with LF for each line's end.
+  std::string plain_text() { return rest(&TextFile::plain_line); }
+  /// The same, without the last line's end.
   std::string joined_lines();
   /// The remaining characters as they are.
-  std::string verbatim();
+  std::string verbatim() { return rest(&TextFile::line_with_end); }
 
   [[nodiscard]] const std::string& name() const { return name_; }
   /// Lines read so far.
@@ -35,6 +37,9 @@ class TextFile {
   void find_encoding();
   /// Empty only at the end.
   std::string line_with_end();
+  /// The same with LF for its end, and refused if it is no text.
+  std::string plain_line();
+  std::string rest(std::string (TextFile::*next_line)());
   /// Bounds what is held at once, since a pipe or a wrong file may have no end.
   void require_short(std::size_t units) const;
   [[noreturn]] void fail(std::int64_t offset) const;

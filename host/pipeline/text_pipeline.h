@@ -1,5 +1,4 @@
-// From a prompt's text to an answer's, for a generated decoder or encoder-decoder. Faults throw
-// tenon::host::Error.
+// From a prompt to an answer, for a generated decoder or encoder-decoder. Faults throw tenon::host::Error.
 #pragma once
 
 #include <filesystem>

@@ -20,8 +20,7 @@ struct Timestamps {
   [[nodiscard]] bool is_time(std::int32_t id) const { return id > none; }
   [[nodiscard]] int step_of(std::int32_t id) const { return id - none - 1; }
 
-  /// Rules out the next tokens that would break the form or go back in time. `tokens` are the window's so
-  /// far.
+  /// Rules out what would break the form, or go back in time, after the window's `tokens`.
   void constrain(std::span<const std::int32_t> tokens, std::span<float> scores) const;
 
   struct Cut {

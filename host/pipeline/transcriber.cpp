@@ -39,7 +39,10 @@ Answer Transcriber::generate(const Prompt& first_tokens, GenerationSettings chan
     GenerationSettings usual;
     ~Swap() { place = std::move(usual); }
   };
-  changed.usual_new_tokens = pipeline_.model().decoder.context;
+  const int context = changed.usual_new_tokens = pipeline_.model().decoder.context;
+  if (changed.max_length) {  // For Whisper alone, transformers does not count the first tokens.
+    changed.max_length = std::min(*changed.max_length + static_cast<int>(first_tokens.ids.size()), context);
+  }
   const Swap swap{pipeline_.settings, std::exchange(pipeline_.settings, std::move(changed))};
   return pipeline_.generate(first_tokens, listener);
 }
@@ -83,8 +86,8 @@ Transcript Transcriber::transcribe(const SampleSource& source, const Listener& l
   } else {
     static_cast<Answer&>(transcript) =
         generate(prompt(transcript.language, false), pipeline_.settings, listener);
-    transcript.reused_tokens =
-        0;  // The start token is left from detecting the language, not from the caller.
+    // The start token is left from detecting the language, not from the caller.
+    transcript.reused_tokens = 0;
     transcript.seconds = static_cast<double>(samples.size()) / settings_.mel.sample_rate;
   }
   return transcript;

@@ -84,7 +84,8 @@ def check_match(checkpoint: Checkpoint, inputs: Tensors, folder: Path, *flags: o
 
 @on(*(model.hub_id for model in PUBLISHED))
 def test_outputs_match_token_by_token(checkpoint: Checkpoint, tmp_path: Path) -> None:
-    check_match(checkpoint, checkpoint.published.inputs(), tmp_path, "--chunk", 1)
+    steps = () if checkpoint.hub_id == MINILM else ("--chunk", 1)
+    check_match(checkpoint, checkpoint.published.inputs(), tmp_path, *steps)
 
 
 @on(GPT2, SMOLLM2)

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <regex>
 
-#include "tests/support/support.h"
+#include "tests/oracles/oracle.h"
 
 namespace tenon::test {
 namespace {
@@ -13,15 +13,6 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using codegen::read_file;
 using codegen::write_file;
-
-constexpr std::string_view kScaled = R"(#include "dsl/tenon.h"
-#include "factor.h"
-constexpr auto scaled(tenon::Scope p) {
-  using A = tenon::model<2>;
-  return tenon::input<A>(p, "x") * tenon::parameter<A>(p / "w") * kFactor;
-}
-constexpr auto graph = tenon::encoder_of<scaled>();
-)";
 
 TEST_CASE("generated/ is what the generator writes today, whichever compiler traces the declarations") {
   const std::string compiler = GENERATE(TENON_GCC, TENON_CLANG);
@@ -37,15 +28,13 @@ TEST_CASE("generated/ is what the generator writes today, whichever compiler tra
   }
 }
 
-TEST_CASE("the source for 2 layers is that for 32, but for its numbers") {
-  const ScratchFolder folder;
-  require_tenon({"gen", "decoder4096", "-D", "LAYERS=2", "--no-weights", "-o", folder.path()});
-  const auto without_numbers = [](const fs::path& file) {
-    return std::regex_replace(read_file(file), std::regex("0x[0-9a-f]+|[0-9]+"), "0");
+TEST_CASE("the source for 2 layers is that for 48, but for its numbers") {
+  const auto without_numbers = [](const std::string& layers) {
+    const std::string source = generated_source({"decoder4096", "-D", "LAYERS=" + layers});
+    CHECK_THAT(source, ContainsSubstring("layer < " + layers + ";"));
+    return std::regex_replace(source, std::regex("0x[0-9a-f]+|[0-9]+"), "0");
   };
-  CHECK_THAT(read_file(folder / "decoder4096.cpp"), ContainsSubstring("layer < 2;"));
-  CHECK(without_numbers(folder / "decoder4096.cpp") ==
-        without_numbers(source_path("generated/decoder4096.cpp")));
+  CHECK(without_numbers("2") == without_numbers("48"));
 }
 
 TEST_CASE("gen states the bytes of the image that it writes, and may write over its own files") {
@@ -69,32 +58,12 @@ TEST_CASE("gen never overwrites a file that it did not write") {
   CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
 }
 
-TEST_CASE("the cache notices a changed header and changed weights, in a folder with an awkward name") {
-  const ScratchFolder scratch;
-  const fs::path folder = scratch / "it's \"模型\" $x #1";
-  fs::create_directory(folder);
-  write_file(folder / "scaled.cpp", kScaled);
-  const auto result = [&] {
-    return evaluate({folder / "scaled.cpp", "--weights", folder / "w"}, {{"x", {{2}, {1, 10}}}})
-        .at("output")
-        .values;
-  };
-
-  write_file(folder / "factor.h", "constexpr int kFactor = 2;");
-  codegen::write_safetensors(folder / "w", {{"w", {{2}, {1, 1}}}});
-  CHECK(result() == std::vector<float>{2, 20});
-  write_file(folder / "factor.h", "constexpr int kFactor = 3;");
-  CHECK(result() == std::vector<float>{3, 30});
-  codegen::write_safetensors(folder / "w", {{"w", {{2}, {1, -1}}}});
-  CHECK(result() == std::vector<float>{3, -30});
-}
-
-TEST_CASE("names from a declaration stay text in generated source") {
+TEST_CASE("names from a declaration stay text in generated source and on the page") {
   const ScratchFolder folder;
   write_file(folder / "2 names.cpp", R"(#include "dsl/tenon.h"
 using namespace tenon;
 constexpr auto names(Scope p) {
-  const auto x = input<seq<3>, model<70>>(p, "int") * parameter<model<70>>(p / "a\n#error b */ \\");
+  const auto x = input<seq<3>, model<70>>(p, "int") * parameter<model<70>>(p / "a\n#error b */ <blink> \\");
   return tap("\"); abort(); // \\", named("row", x * x) + named("for_lanes", mean<model<70>>(x)) + input<>(p, "seq_length"));
 }
 constexpr auto graph = decoder_of<names>();
@@ -102,6 +71,8 @@ constexpr auto graph = decoder_of<names>();
   const nlohmann::json result =
       require_tenon({"verify", folder / "2 names.cpp", "--random-weights", "1", "--json"}).json();
   CHECK(result["values"][0]["name"] == "\"); abort(); // \\.0");
+  require_tenon({"explain", folder / "2 names.cpp", "--html", folder / "page.html"});
+  CHECK_THAT(read_file(folder / "page.html"), ContainsSubstring("blink") && !ContainsSubstring("<blink"));
 }
 
 }  // namespace

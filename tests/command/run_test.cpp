@@ -1,22 +1,11 @@
 #include <catch2/catch_test_macros.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "tests/support/support.h"
+#include "tests/oracles/oracle.h"
 
 namespace tenon::test {
 namespace {
-
-using Catch::Matchers::ContainsSubstring;
-
-void check_refused(const std::vector<std::string>& arguments, const std::string& cause) {
-  const Outcome outcome = run_tenon(arguments);
-  CAPTURE(arguments);
-  CHECK(outcome.exit_code == 2);
-  CHECK(outcome.out.empty());
-  CHECK_THAT(outcome.err, ContainsSubstring(cause));
-}
 
 TEST_CASE("run gives the toy's new ids, their text and why it stopped") {
   const nlohmann::json result = require_tenon({"run", "toy", "--ids", "0,1,2", "--json"}).json();
@@ -84,6 +73,14 @@ TEST_CASE("score gives the perplexity that the toy's logits imply, from a file a
       require_tenon({"score", "toy", "--ids-file", folder / "ids", "--json"}).json();
   CHECK(result["tokens"] == 3);
   CHECK(std::abs(result["perplexity"].get<double>() - expected) <= kExactTolerance * expected);
+}
+
+TEST_CASE("ids may be spelled as NumPy and spreadsheets save them, but must be whole") {
+  CHECK(require_tenon({"run", "toy", "--ids", "0.0;1.000000000000000000e+00;2"}).out.starts_with("3 5\n"));
+  for (const std::string word : {"1.5", "nan", "inf"}) {
+    check_refused({"run", "toy", "--ids", word}, word + "\" is not a token id");
+  }
+  check_refused({"run", "toy", "--ids", "1e30"}, "out of range");
 }
 
 TEST_CASE("bench reports both rates, and with a profile the kernels' shares add up") {

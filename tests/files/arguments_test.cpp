@@ -13,7 +13,6 @@ TEST_CASE("a number with a comma, an empty one and NaN are refused") {
       Words{"verify", "toy", "--tolerance", "0,001"}, Words{"verify", "toy", "--tolerance", "nan"},
       Words{"gen", "toy", "-o", "unused", "--ram", "1,5K"}, Words{"explain", "toy", "--slide=1,0"},
       Words{"explain", "toy", "--random-weights", "1,0"});
-  CAPTURE(arguments);
   check_refused(arguments, "is not a number");
 }
 
@@ -40,7 +39,42 @@ TEST_CASE("text in brackets stays text") {
   REQUIRE(!text.empty());
   CHECK(result_of(run + Words{"--stop", "[" + text + "]", "--stop", "[]"})["text"] == text);
   CHECK(result_of(run + Words{"--stop", text, "--stop", "[]"})["stop"] == "string");
-  check_refused({"run", "toy", "--ids", "[[11]]"}, R"("[[11]]" is not a token id)");
+  for (const std::string word : {"[[11]]", "{}", "%%", "a=", "--a=[[11]]"}) {
+    check_refused({"run", "toy", "--ids", word}, '"' + word + "\" is not a token id");
+    check_refused({"run", "toy", "--ids=" + word}, '"' + word + "\" is not a token id");
+  }
+}
+
+TEST_CASE("an empty value after an equals sign does not take the next argument") {
+  require_tokenizers();
+  CHECK(require_tenon({"tokenize", speller(), "--prompt=", "--json"}).json()["ids"].empty());
+}
+
+TEST_CASE("without arguments, the command lists what it can do") {
+  check_refused({}, "Write a model's source");
+}
+
+TEST_CASE("a flag that would be ignored is refused by name") {
+  const std::string bert = fixture("bert_pretraining");
+  const auto [arguments, message] = GENERATE_COPY(table<Words, std::string>({
+      {{"explain", bert, "-D", "LAYERS=1"}, "-D applies to declarations"},
+      {{"explain", "decoder4096", "-D", "LAYE=2"}, "-D LAYE would change nothing"},
+      {{"explain", "toy", "--target", "vax"}, "no target \"vax\""},
+      {{"explain", bert, "--int8-cache"}, "--int8-cache applies to decoders"},
+      {{"explain", bert, "--slide"}, "--slide applies to decoders"},
+      {{"explain", bert, "--history", "1"}, "--history applies to decoders"},
+      {{"gen", bert, "-o", "unused", "--chunk", "2"}, "--chunk applies to decoders"},
+      {{"eval", bert, "--inputs", "a", "--outputs", "b", "--chunk", "2"}, "--chunk applies to decoders"},
+      {{"bench", bert, "--decode", "2"}, "--decode applies to decoders"},
+      {{"bench", bert, "--depth", "2"}, "--depth applies to decoders"},
+      {{"bench", bert, "--batch", "2"}, "--batch applies to decoders"},
+      {{"bench", bert, "--prefill", "44"}, "--prefill 44 is more than the model's bound of 43"},
+      {{"gen", "toy", "-o", "unused", "--no-text"}, "--no-text needs"},
+      {{"tokenize", speller(), "--prompt", "a", "--slide"}, "--slide"},
+      {{"tokenize", speller(), "--prompt", "a", "--int8-cache"}, "--int8-cache"},
+      {{"tokenize", speller(), "--prompt", "a", "-DA=1"}, "-DA=1"},
+  }));
+  check_refused(arguments, message);
 }
 
 }  // namespace

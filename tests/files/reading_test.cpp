@@ -65,6 +65,45 @@ TEST_CASE("a file of a checkpoint that cannot be what its name says is refused, 
   check("not a regular file");
 }
 
+TEST_CASE("broken weights end the command with the file and the cause, and give no token") {
+  const EditedCheckpoint llama(kLlama);
+  const fs::path file = llama.path() / "model.safetensors";
+  const auto check = [&](const std::string& place, const std::string& cause) {
+    const Outcome outcome = run_tenon(run(llama.path()));
+    CHECK(outcome.exit_code == 2);
+    CHECK(outcome.out.empty());
+    CHECK_THAT(outcome.err, ContainsSubstring(place) && ContainsSubstring(cause));
+  };
+  const auto set_gain = [&](float gain) {
+    llama.edit_tensors(
+        [&](Tensors& tensors) { std::ranges::fill(tensors.at("model.norm.weight").values, gain); });
+  };
+
+  for (const float gain : {NAN, INFINITY}) {
+    set_gain(gain);
+    check(llama.path(), "model.norm.weight");
+  }
+  set_gain(3e38F);  // It is finite, and the logits are not.
+  check("error", "finite");
+  fs::resize_file(file, fs::file_size(file) - 1);
+  check(file, "cut short");
+}
+
+TEST_CASE("control characters from a checkpoint reach a terminal as escapes") {
+  require_tokenizers();
+  const ScratchFolder folder;
+  fs::copy(speller(), folder.path());
+  const auto check = [](const Words& arguments) {
+    const Outcome outcome = run_tenon(arguments);
+    CHECK(outcome.exit_code == 2);
+    CHECK_THAT(outcome.err, ContainsSubstring(R"(\x1b[2J\x9b木)") && !ContainsSubstring("\x1b"));
+  };
+  write_file(folder / "chat_template.jinja", "{{ raise_exception('\x1b[2J\u009b木') }}");
+  check({"explain", folder / "\x1b[2J\u009b木"});
+  if (run_program({"python3", "-c", "import jinja2"}).exit_code != 0) SKIP("there is no python3 with Jinja2");
+  check(on_speller("run", folder.path()) + Words{"--chat", "--prompt", "a"});
+}
+
 TEST_CASE("a config that disagrees with the tensors is refused with a tensor's name") {
   const auto [changes, message] = GENERATE(table<std::string, std::string>({
       {R"({"num_hidden_layers": 1})", "left over  model.layers.1.input_layernorm.weight"},
@@ -87,6 +126,13 @@ TEST_CASE("a config past a limit, or one that points to other files, is refused 
       {kLlama, R"({"hidden_act": "\u001b[2J\u202e\"); abort();"})", R"(is "\u001b[2J\u202e\"); abort();")"},
   }));
   check_refused(run(EditedCheckpoint(name, changes).path()), message);
+}
+
+TEST_CASE("layer types that do not repeat within 128 layers are refused") {
+  Words types(129, "full_attention");
+  types.front() = "sliding_attention";
+  const json changes{{"num_hidden_layers", types.size()}, {"layer_types", types}};
+  check_refused(run(EditedCheckpoint("mistral_bare_window", changes.dump()).path()), "at most 128 layers");
 }
 
 TEST_CASE("a declaration past a limit is refused with the size") {
@@ -124,6 +170,19 @@ TEST_CASE("a model too large for the process is refused before it is packed, wit
   CHECK_THAT(refusal("3000000", {}), ContainsSubstring("no precision would fit"));
 }
 
+TEST_CASE("a state counts against memory as far as a command may feed it") {
+  // A token takes 64 kB of state: 2 MB for a short answer, and 4 TB for the context.
+  const EditedCheckpoint wide(kLlama, R"({"num_hidden_layers": 32, "head_dim": 128, "num_attention_heads": 2,
+      "num_key_value_heads": 2})");
+  const Words model{wide.path(), "--random-weights", "1", "--context", "67108864"};
+  CHECK(result_of(Words{"run"} + model + Words{"--ids", "1", "--min-tokens", "3", "--max-tokens", "3"})["ids"]
+            .size() == 3);
+  check_refused(Words{"run"} + model + Words{"--ids", "1", "--max-tokens", "60000000"},
+                "MB of memory for 60000000 tokens at");
+  check_refused(Words{"bench"} + model + Words{"--prefill", "60000", "--batch", "1000"},
+                "for 60000 tokens in each of 1000 sequences");
+}
+
 TEST_CASE("an image that the disk cannot hold is refused before anything is written") {
   const EditedCheckpoint huge(
       kLlama, R"({"hidden_size": 3072, "intermediate_size": 16777216, "num_hidden_layers": 1024})");
@@ -147,6 +206,20 @@ TEST_CASE("force_bos_token_to_be_generated forces the BOS") {
   };
   REQUIRE(first_token("{}") != 1);
   CHECK(first_token(R"({"force_bos_token_to_be_generated": true})") == 1);
+}
+
+TEST_CASE("force_bos_token_to_be_generated counts only in settings that were made from a config") {
+  const EditedCheckpoint bart("bart_bare");
+  const auto first_token = [&](bool from_config) {
+    const json settings{{"bos_token_id", 1},
+                        {"decoder_start_token_id", 5},
+                        {"force_bos_token_to_be_generated", true},
+                        {"_from_model_config", from_config}};
+    write_file(bart.path() / "generation_config.json", settings.dump());
+    return result_of(run(bart.path()))["ids"][0];
+  };
+  CHECK(first_token(true) == 1);
+  CHECK(first_token(false) != 1);
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ TEST_CASE("two writers of one file with the same process id do not mix their byt
   CHECK(read_file(folder / "file") == "slow");
 }
 
-TEST_CASE("a write that fails half way is an error, and leaves the earlier files as they were") {
+TEST_CASE("a write that fails or is killed half way leaves the earlier files as they were") {
   const ScratchFolder folder;
   const std::string file = folder / "llama.weights";
   const Words llama{fixture("llama_f16_tied")};
@@ -65,6 +65,9 @@ TEST_CASE("a write that fails half way is an error, and leaves the earlier files
   CHECK_THAT(outcome.err, ContainsSubstring("cannot write " + file));
   CHECK((read_file(file) == earlier));
   CHECK(count_files(folder.path()) == files);
+
+  CHECK(run_in_shell(R"(ulimit -c 0 -f 1 && exec "$@")", command, folder.path()).exit_code == -1);
+  CHECK((read_file(file) == earlier));
 }
 
 TEST_CASE("a result that cannot be printed is an error") {

@@ -3,6 +3,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <nlohmann/json.hpp>
 
+#include "tests/support/scaled_model.h"
 #include "tests/support/support.h"
 
 namespace tenon::test {
@@ -11,14 +12,6 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using codegen::read_file;
 using codegen::write_file;
-
-constexpr std::string_view kScaled = R"(#include "dsl/tenon.h"
-constexpr auto scaled(tenon::Scope p) {
-  using A = tenon::model<2>;
-  return tenon::input<A>(p, "x") * tenon::parameter<A>(p / "w");
-}
-constexpr auto graph = tenon::encoder_of<scaled>();
-)";
 
 constexpr std::string_view kTwoModels = R"(#include <stdio.h>
 #include "scaled.h"

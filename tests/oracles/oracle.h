@@ -86,10 +86,12 @@ inline void check_costs_like_rounding(const std::string& name, const fs::path& c
   CHECK(logits.error() > kExactTolerance);  // The flag took effect.
 }
 
-inline void check_refused(std::vector<std::string> arguments, const std::string& message,
+inline void check_refused(const std::vector<std::string>& arguments, const std::string& message,
                           const std::vector<std::string>& environment = {}) {
-  const Outcome outcome = run_tenon(std::move(arguments), environment);
+  const Outcome outcome = run_tenon(arguments, environment);
+  CAPTURE(arguments);
   CHECK(outcome.exit_code == 2);
+  CHECK(outcome.out.empty());
   CHECK_THAT(outcome.err, Catch::Matchers::ContainsSubstring(message));
 }
 

@@ -69,6 +69,8 @@ TEST_CASE("embed pools, cuts and normalises as the checkpoint says") {
 
   bert.set_modules({"Transformer", "Pooling", "Dense"});
   check_refused(bert.embed("a"), "models.Dense\", which Tenon does not support");
+  bert.write("config_sentence_transformers.json", R"({"truncate_dim": 8})");
+  check_refused(bert.embed("a"), "truncate_dim is 8");
   check_refused(on_speller("embed") + Words{"--prompt", "a"}, "needs an encoder");
 }
 

@@ -57,6 +57,8 @@ TEST_CASE("a key of generation_config.json that is not honoured is refused by na
       {R"({"sequence_bias": [[[3], 1.5]]})", "sequence_bias is"},
       {R"({"encoder_no_repeat_ngram_size": 3})", "encoder_no_repeat_ngram_size is 3"},
       {R"({"num_return_sequences": 2})", "num_return_sequences is 2"},
+      {R"({"cache_implementation": "quantized"})", "cache_implementation is"},
+      {R"({"is_assistant": true})", "is_assistant is true"},
       {R"({"token_healing": true})", "token_healing is true"},
       {R"({"do_sample": true, "typical_p": 0.5})", "typical_p is 0.5"},
       {R"({"num_beams": "four"})", "num_beams must be"},
@@ -93,6 +95,14 @@ TEST_CASE("a sample tells its seed, which repeats it") {
   const json first = result_of(sample);
   CHECK(result_of(sample)["ids"] != first["ids"]);
   CHECK(result_of(sample + Words{"--seed", first["seed"].dump()}) == first);
+}
+
+TEST_CASE("a sampling flag samples although the checkpoint's temperature is 0") {
+  const auto sample = [](int temperature) {
+    const Configured greedy("llama_f16_tied", {{"eos_token_id", 2}, {"temperature", temperature}});
+    return result_of(greedy.run() + Words{"--top-k", "99", "--seed", "1", "--max-tokens", "20"})["ids"];
+  };
+  CHECK(sample(0) == sample(1));
 }
 
 TEST_CASE("forced tokens come first, banned ones never, and an EOS only after --min-tokens") {
@@ -177,6 +187,13 @@ TEST_CASE("a saved state spares the prefix that two commands share, and changes 
   check_kept(whole, {"run", "toy", "--ids", "0"}, "other weights");
   check_kept(whole.substr(0, whole.size() - 1), spell("a"), "cut short or damaged");
   check_kept(std::string(whole).replace(24, 1, "\x01"), spell("a"), "cut short or damaged");  // The first id.
+  require_tenon(spell("a", 1) + Words{"--state", folder / "other"});
+  constexpr int kHeaderBytes = 24;
+  const std::size_t ids_bytes = sizeof(std::int32_t) * (warm["prompt_tokens"].get<int>() + 23);
+  const std::string one_id =
+      codegen::read_file(folder / "other").substr(0, kHeaderBytes + sizeof(std::int32_t));
+  check_kept(one_id + whole.substr(kHeaderBytes + ids_bytes), spell("a"),
+             "cut short or damaged");  // Each part is whole.
   check_refused(spell("a") + Words{"--state", folder / "absent/state"}, "cannot write");
 }
 

@@ -67,6 +67,19 @@ SPEECH_SETTINGS = {
     "no_repeat_ngram_size": 2,
     "max_new_tokens": 10,
 }
+# Flags, changes to the settings above, and keys of config.json.
+SPEECH_CHOICES = [
+    ({}, {}, {}),
+    ({"language": "en"}, {}, {}),
+    ({"language": "de", "task": "translate"}, {}, {}),
+    ({}, {"language": "EN"}, {}),
+    ({}, {"forced_decoder_ids": None}, {}),
+    ({"language": "en"}, {"forced_decoder_ids": None}, {}),
+    ({}, {"forced_decoder_ids": [[1, 14], [2, 18]]}, {}),
+    ({}, {"forced_decoder_ids": None}, {"forced_decoder_ids": [[1, 15], [2, 17]]}),
+    ({}, {"do_sample": True, "temperature": 9.0}, {}),
+    ({}, {"max_new_tokens": None, "max_length": 6}, {}),
+]
 
 
 def chirp(samples):
@@ -94,9 +107,11 @@ def speech_cases():
     features = extractor(
         chirp(12_000), sampling_rate=extractor.sampling_rate, return_tensors="pt"
     ).input_features
-    for choice in [{}, {"language": "en"}, {"language": "de", "task": "translate"}]:
-        model.generation_config = GenerationConfig(**SPEECH_SETTINGS)
-        yield {"flags": choice, "ids": model.generate(features, **choice)[0].tolist()}
+    for flags, changes, config in SPEECH_CHOICES:
+        model.generation_config = GenerationConfig(**SPEECH_SETTINGS | changes)
+        model.config.forced_decoder_ids = config.get("forced_decoder_ids")
+        ids = model.generate(features, **flags)[0].tolist()
+        yield {"flags": flags, "changes": changes, "config": config, "ids": ids}
 
 
 def timestamp_cases():

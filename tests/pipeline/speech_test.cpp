@@ -38,7 +38,8 @@ void write_wav(const fs::path& file, std::span<const float> samples, std::uint32
 
 /// The tiny Whisper, with languages, tasks and timestamps.
 struct Listening {
-  explicit Listening(const json& changes = json::object()) {
+  explicit Listening(const json& changes = json::object(), const json& config = json::object())
+      : checkpoint("whisper_own_head", config.dump()) {
     require_audio();
     json settings = stored_cases("speech_settings");
     settings.merge_patch(changes);
@@ -52,7 +53,7 @@ struct Listening {
   }
 
   static constexpr int kRate = 15'200;  // A window has as many samples.
-  EditedCheckpoint checkpoint{"whisper_own_head"};
+  EditedCheckpoint checkpoint;
 };
 
 TEST_CASE("log-mel features are those of transformers, for a padded window and a full one") {
@@ -136,14 +137,27 @@ TEST_CASE("a window is cut at its last sure segment, which the next one repeats 
   check({}, true, 0, 1500, {});
 }
 
-TEST_CASE("speech gives the ids of transformers, in a detected or a given language") {
-  const Listening whisper;
+TEST_CASE("speech gives the ids of transformers, wherever its language and task are chosen") {
   for (const json& stored : stored_cases("speech")) {
+    CAPTURE(stored.dump());
+    const Listening whisper(stored["changes"], stored["config"]);
     Words arguments = whisper.to_chirp(12'000);
     for (const auto& flag : stored["flags"].items())
       arguments = arguments + Words{"--" + flag.key(), flag.value()};
     CHECK(result_of(arguments)["ids"] == stored["ids"]);
   }
+}
+
+TEST_CASE("the settings of the features may lie in the processor's file, which wins") {
+  const Listening whisper;
+  codegen::write_file(whisper.checkpoint.path() / "preprocessor_config.json", R"({"hop_length": 200})");
+  codegen::write_file(whisper.checkpoint.path() / "processor_config.json",
+                      json{{"feature_extractor", stored_cases("speech_input")}}.dump());
+  CHECK(result_of(whisper.to_chirp(12'000))["ids"] == stored_cases("speech")[0]["ids"]);
+}
+
+TEST_CASE("an unknown language or task, and an input of the wrong kind, are refused") {
+  const Listening whisper;
   check_refused(whisper.to_chirp(100) + Words{"--language", "fr"},
                 "no language \"fr\"\n  choose one of: de en");
   check_refused(whisper.to_chirp(100) + Words{"--task", "sing"}, "no task \"sing\"");

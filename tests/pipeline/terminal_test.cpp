@@ -50,6 +50,21 @@ fs::path write_script(const fs::path& file, const std::string& body) {
   return file;
 }
 
+/// What the command writes to its `stream` when that is a terminal.
+std::string on_terminal(int stream, const Words& arguments, const Words& environment = {}) {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  std::array<char, 4096> text{};
+  if (terminal < 0 || unlockpt(terminal) != 0 || ptsname_r(terminal, text.data(), text.size()) != 0) {
+    SKIP("there is no pseudo-terminal");
+  }
+  run_in_shell("\"$@\" " + std::to_string(stream) + ">\"$DIR\"", arguments, text.data(), environment);
+  std::string shown;
+  for (ssize_t count = 0; (count = read(terminal, text.data(), text.size())) > 0;)
+    shown.append(text.data(), count);
+  close(terminal);
+  return shown;
+}
+
 Words files_in(const fs::path& folder) {
   Words names;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
@@ -78,6 +93,32 @@ TEST_CASE("each turn of a chat equals a cold run of the template's text, and fee
   // The template gives 7 tokens, and a typed "</s>" is 4 more.
   CHECK(result_of(chat.command("run") + Words{"--chat", "--prompt", "</s>"})["prompt_tokens"] == 11);
   check_refused(on_speller("run") + Words{"--chat", "--prompt", "a"}, "chat template");
+}
+
+TEST_CASE("a model with a chat template that ends a plain prompt at once suggests --chat") {
+  const Chatting chat;
+  const auto suggests = [](const Words& run, const char* answer) {
+    return require_tenon(run + Words{"--prompt", "a", "--force", answer}).err.find("--chat") !=
+           std::string::npos;
+  };
+  const Words run = on_speller("run", chat.folder.path());
+  CHECK(suggests(run, "2"));
+  CHECK_FALSE(suggests(run, "9,2"));
+  CHECK_FALSE(suggests(run + Words{"--chat"}, "2"));
+  CHECK_FALSE(suggests(on_speller("run"), "2"));
+}
+
+TEST_CASE("an answer's control characters are escaped on a terminal, and kept in a pipe") {
+  const ScratchFolder folder;
+  fs::copy(speller(), folder.path());
+  json tokenizer = json::parse(codegen::read_file(folder / "tokenizer.json"));
+  json& ids = tokenizer["model"]["vocab"];
+  ids["\x1b[2J"] = 31;
+  ids.erase("z");
+  codegen::write_file(folder / "tokenizer.json", tokenizer.dump());
+  const Words run = on_speller("run", folder.path()) + Words{"--prompt", "a", "--force", "31,2"};
+  CHECK(require_tenon(run).out == "\x1b[2J\n");
+  CHECK(on_terminal(1, run) == "\\x1b[2J\r\n");
 }
 
 TEST_CASE("a chat that outgrows the context forgets its oldest turns, and says so") {
@@ -137,16 +178,7 @@ TEST_CASE("a bar shows only on a terminal, and is gone before the compiler's mes
   const Words run{"run", "toy", "--ids", "0"};
   CHECK(run_tenon(run, environment).err.starts_with("oops\nerror:"));
 
-  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
-  std::array<char, 4096> text{};
-  if (terminal < 0 || unlockpt(terminal) != 0 || ptsname_r(terminal, text.data(), text.size()) != 0) {
-    SKIP("there is no pseudo-terminal");
-  }
-  run_in_shell(R"("$@" 2>"$DIR")", run, text.data(), environment);
-  std::string shown;
-  for (ssize_t count = 0; (count = read(terminal, text.data(), text.size())) > 0;)
-    shown.append(text.data(), count);
-  close(terminal);
+  const std::string shown = on_terminal(2, run, environment);
   CHECK_THAT(shown,
              ContainsSubstring("compiling the declaration of toy [") && ContainsSubstring("\r\x1b[Koops"));
 }

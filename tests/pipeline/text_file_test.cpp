@@ -50,5 +50,14 @@ TEST_CASE("run takes a prompt file as the text in it, and tokenize counts its li
   check_refused(run + Words{"--prompt", "ab\xe6\xad"}, "--prompt is not valid UTF-8 at byte offset 2");
 }
 
+TEST_CASE("score gives the same figures however a file's lines end") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "text", "\xef\xbb\xbfone\r\ntwo\rthree\r\n");
+  CHECK(result_of(on_speller("score") + Words{"--prompt-file", folder / "text"}) ==
+        result_of(on_speller("score") + Words{"--prompt", "one\ntwo\nthree\n"}));
+  check_refused(on_speller("score") + Words{"--ids-file", folder / "text"},
+                "/text: \"one\" is not a token id");
+}
+
 }  // namespace
 }  // namespace tenon::test
