@@ -32,6 +32,7 @@ function(tenon_gather_licences folder missing)
   endforeach()
 
   foreach(library CLI11 fmt hana hwy indicators nlohmann_json)
+    unset(fetched)
     FetchContent_GetProperties(${library} SOURCE_DIR fetched)
     if(fetched)
       string(APPEND index "\n${library}: built from source")

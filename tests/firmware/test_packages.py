@@ -89,9 +89,11 @@ def packages(module_shell):
 
 def test_the_tarballs_command_runs_a_checkpoint_from_any_folder(shell, packages):
     checkpoint = ROOT / "tests/oracles/fixtures/llama_f16_tied"
+    version = shell.configured("CMAKE_PROJECT_VERSION")
     case = load_file(f"{checkpoint}.safetensors")
     shell(f"cp -r {packages}/tarball 'my tenon' && cp -r {checkpoint} checkpoint")
     hide_the_checkout(shell)
+    assert shell("'my tenon/bin/tenon' --version") == f"tenon {version}\n"
     for length in [3, 20, 70]:
         ids = ",".join(map(str, case["input_ids"][0, :length]))
         result = shell.json(f"'my tenon/bin/tenon' run checkpoint --ids {ids} --max-tokens 1 --temperature 0")
@@ -136,6 +138,11 @@ def test_a_package_has_the_whole_licence_of_each_library_that_it_carries(shell, 
     assert all("END OF TERMS AND CONDITIONS" in texts[name] for name in under_gnu)
     assert all("RUNTIME LIBRARY EXCEPTION" in texts[name] for name in ["libstdcxx", "libgcc", "libgomp"])
     assert "belong to whoever generated them" in (documents / "LICENSE").read_text()
+
+
+def test_no_package_is_made_while_a_licence_is_missing(shell):
+    shell("cmake -S $ROOT --preset minimal -B build -DTENON_GPL-3_LICENSE=")
+    assert "-DTENON_GPL-3_LICENSE=FILE" in shell(block("docs/install.md", "cpack"), exit_code=1)
 
 
 @pytest.mark.parametrize(
