@@ -1,9 +1,11 @@
-"""The commands and flags in the manual's tables, and its links."""
+"""The commands, flags and code in the manual's tables, and its links."""
 
 import re
 
 import pytest
+import torch
 from pages import PAGES, ROOT, prose, read, table
+from safetensors.torch import save_file
 
 COMMANDS = [
     (command, re.findall(r"\w+", "".join(re.findall(r"^`(.*)`$", keys))))
@@ -18,16 +20,22 @@ MODELS = {
     "score": SMOLLM2,
     "embed": "sentence-transformers/all-MiniLM-L6-v2",
 }
-INPUTS = """import numpy, safetensors.numpy
-safetensors.numpy.save_file({'input_ids': numpy.arange(3)}, 'A')"""
+DECLARATION = """#include "dsl/tenon.h"
+using namespace tenon;
+using D = model<40>;
+constexpr void modules(Scope p) {{
+  const auto x = input<seq<3>, inner<80>>(p, "x");
+  {outputs}
+}}
+constexpr auto graph = encoder_of<modules>();
+"""
 
 
 @pytest.mark.parametrize(("command", "keys"), COMMANDS, ids=[command for command, _ in COMMANDS])
 def test_a_command_runs_as_its_row_says_and_gives_its_keys(shell, command, keys):
     name = command.split()[0]
     shell.write("F", "A tenon fits into a mortise.\n")
-    if "--inputs A" in command:
-        shell(f'python -c "{INPUTS}"')
+    save_file({"input_ids": torch.arange(3)}, shell.folder / "A")
     if name == "cache":
         shell.environment["TENON_CACHE"] = str(shell.folder / "cache")
     result = shell.json("tenon " + command.replace("MODEL", MODELS.get(name, "toy")), typed="Hello.\n")
@@ -48,6 +56,20 @@ def test_the_whole_check_runs_every_command_in_the_table_of_tests():
         assert ("pytest tests " if program == "pytest" else program) in check
         for folder in folders if program == "pytest" else []:
             assert (ROOT / folder).is_file() or any((ROOT / folder).glob("test_*.py")), folder
+
+
+def test_the_spellings_of_pytorchs_modules_agree_with_pytorch(shell):
+    x = torch.linspace(-30, 30, 240).reshape(3, 80)
+    dump, outputs = {"x": x}, []
+    for module, spelling in table("docs/language.md", "Module"):
+        if call := re.fullmatch(r"`(\w+)(?:\((.*)\))?`", module):
+            name, argument = call.groups()
+            dump[name] = getattr(torch.nn, name)(*([float(argument)] if argument else []))(x)
+            outputs.append(f'output(p, "{name}", {spelling.strip("`")});')
+    assert outputs
+    save_file(dump, shell.folder / "dump")
+    shell.write("modules.cpp", DECLARATION.format(outputs="\n".join(outputs)))
+    shell("tenon verify modules.cpp --against dump")
 
 
 def anchors(page):
