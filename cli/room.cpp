@@ -70,9 +70,9 @@ const Room* first_too_small(const std::vector<Room>& rooms, const codegen::Plan&
   return room == rooms.end() ? nullptr : &*room;
 }
 
-/// The flags that make the model fit at the highest precision.
-std::string remedy(const std::vector<Room>& rooms, const codegen::Plan& plan, const Model& model,
-                   const ModelFlags& flags) {
+/// The flags that make the model fit at the highest precision, if any do.
+std::optional<std::string> flags_that_fit(const std::vector<Room>& rooms, const codegen::Plan& plan,
+                                          const Model& model, const ModelFlags& flags) {
   for (auto level = static_cast<std::size_t>(plan.precision); level < std::size(kPrecisionNames); ++level) {
     codegen::Options options = flags.options;
     options.precision = static_cast<Precision>(level);
@@ -80,15 +80,14 @@ std::string remedy(const std::vector<Room>& rooms, const codegen::Plan& plan, co
       return first_too_small(rooms, compile(model.graph, options, *model.weights), flags) == nullptr;
     };
     const std::string flag = fmt::format("--precision {}", kPrecisionNames[level]);
-    if (fits()) return flag + " would fit";
+    if (fits()) return flag;
     for (unsigned context = plan.context; context > kLeastContext;) {
       context = std::bit_floor(context - 1);
       options.context = context;
-      if (fits()) return fmt::format("{} --context {} would fit", flag, context);
+      if (fits()) return fmt::format("{} --context {}", flag, context);
     }
   }
-  return fmt::format("no precision would fit: use a smaller model{}, or give it more room",
-                     flags.options.context ? " or --context" : "");
+  return std::nullopt;
 }
 
 }  // namespace
@@ -115,15 +114,20 @@ void require_room(const std::vector<Room>& rooms, const codegen::Plan& plan, con
   if (room == nullptr) return;
   constexpr std::uint64_t kMegabyte = 1'000'000;
   const auto [tokens, sequences] = flags.workload;
+  const std::optional<std::string> fitting = flags_that_fit(rooms, plan, model, flags);
   std::string use;
+  std::string remedy =
+      fitting ? *fitting + " would fit"
+              : fmt::format("no precision would fit: use a smaller model{}, or give it more room",
+                            flags.options.context ? " or --context" : "");
   if (room->taken(plan, flags.feeding({})) <= room->bytes) {
     use = fmt::format(" for {} tokens", tokens);
     if (sequences > 1) use += fmt::format(" in each of {} sequences", sequences);
+    remedy = fitting ? "ask for fewer, or pass " + *fitting : "ask for fewer";
   }
-  throw Error("{} needs {} MB of {}{} at the precision {}, and there are {} MB\n  {}{}", flags.model,
+  throw Error("{} needs {} MB of {}{} at the precision {}, and there are {} MB\n  {}", flags.model,
               (room->taken(plan, flags) + kMegabyte - 1) / kMegabyte, room->name, use,
-              kPrecisionNames[static_cast<int>(plan.precision)], room->bytes / kMegabyte,
-              use.empty() ? "" : "ask for fewer; else ", remedy(rooms, plan, model, flags));
+              kPrecisionNames[static_cast<int>(plan.precision)], room->bytes / kMegabyte, remedy);
 }
 
 }  // namespace tenon::cli
