@@ -79,7 +79,7 @@ std::optional<std::string> flags_that_fit(const std::vector<Room>& rooms, const 
     const auto fits = [&] {
       return first_too_small(rooms, compile(model.graph, options, *model.weights), flags) == nullptr;
     };
-    const std::string flag = fmt::format("--precision {}", kPrecisionNames[level]);
+    std::string flag = fmt::format("--precision {}", kPrecisionNames[level]);
     if (fits()) return flag;
     for (unsigned context = plan.context; context > kLeastContext;) {
       context = std::bit_floor(context - 1);
