@@ -24,11 +24,13 @@ void trace(Model& model, const fs::path& file, const ModelFlags& flags) {
 }
 
 const codegen::Checkpoint* open_checkpoint(Model& model, const fs::path& path) {
-  auto checkpoint = std::make_unique<codegen::Checkpoint>(path);
-  for (const fs::path& file : checkpoint->files()) {
+  const std::vector<fs::path> files = codegen::Checkpoint(path).files();
+  for (const fs::path& file : files) {
     model.weights_identity += file_identity(file);
     model.files.push_back(file);
   }
+  // Opened after that, or a file that is replaced meanwhile would give old weights the new identity.
+  auto checkpoint = std::make_unique<codegen::Checkpoint>(path);
   const codegen::Checkpoint* opened = checkpoint.get();
   model.weights = std::move(checkpoint);
   return opened;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cli/cache.h"
 #include "cli/installation.h"
@@ -26,6 +27,24 @@ std::optional<fs::path> installed_root() {
 std::vector<fs::path> dependency_includes() {
   if (installed_root()) return {tenon_root() / kInstalledIncludes};
   return {kDependencyIncludes.begin(), kDependencyIncludes.end()};
+}
+
+std::vector<fs::path> on_the_path(const fs::path& name) {
+  std::vector<fs::path> programs;
+  const std::string folders = environment("PATH") + ':';
+  for (std::size_t begin = 0; begin < folders.size(); begin = folders.find(':', begin) + 1) {
+    const fs::path candidate = folders.substr(begin, folders.find(':', begin) - begin) / name;
+    if (access(candidate.c_str(), X_OK) == 0) programs.push_back(candidate);
+  }
+  return programs;
+}
+
+/// A wrapper such as ccache runs the next program of its name on the PATH.
+std::string compiler_identity(const fs::path& compiler) {
+  std::set<std::string> identities{file_identity(compiler)};
+  for (const fs::path& namesake : on_the_path(compiler.filename()))
+    identities.insert(file_identity(namesake));
+  return fmt::to_string(fmt::join(identities, " "));
 }
 
 fs::path find_compiler() {
@@ -74,12 +93,8 @@ fs::path highway_licence() {
 
 std::optional<fs::path> find_program(const fs::path& name) {
   if (name.has_parent_path()) return access(name.c_str(), X_OK) == 0 ? std::optional(name) : std::nullopt;
-  const std::string folders = environment("PATH") + ':';
-  for (std::size_t begin = 0; begin < folders.size(); begin = folders.find(':', begin) + 1) {
-    fs::path candidate = folders.substr(begin, folders.find(':', begin) - begin) / name;
-    if (access(candidate.c_str(), X_OK) == 0) return candidate;
-  }
-  return std::nullopt;
+  const std::vector<fs::path> programs = on_the_path(name);
+  return programs.empty() ? std::nullopt : std::optional(programs[0]);
 }
 
 Library::Library(const fs::path& source, const std::vector<std::string>& flags, const std::string& what) {
@@ -89,8 +104,8 @@ Library::Library(const fs::path& source, const std::vector<std::string>& flags, 
   command.push_back(source);
 
   // What a source includes is known only from an earlier run, and the result is keyed by those files' state.
-  const std::string key = fmt::format("{} {} {} {}", command, file_identity(command[0]), environment("CPATH"),
-                                      environment("CPLUS_INCLUDE_PATH"));
+  const std::string key = fmt::format("{} {} {} {}", command, compiler_identity(command[0]),
+                                      environment("CPATH"), environment("CPLUS_INCLUDE_PATH"));
   const fs::path rule = cache_entry("library", key, ".d");
   const auto library_for = [&](const fs::path& from_rule) {
     dependencies_ = parse_rule(codegen::read_file(from_rule));

@@ -86,6 +86,10 @@ class Generator {
     }
 
     for (const auto& [name, text] : files) require_replaceable(own_.folder / name);
+    if (own_.for_build_system) {
+      require_replaceable(path(".tenon.flags"), "-fno-math-errno\n-fno-exceptions\n");
+      require_replaceable(path(".tenon.d"), name_ + ".cpp: \\\n");
+    }
     if (!own_.no_weights) {
       require_replaceable(path(".weights"));
       require_room({room_on_disk(own_.folder)}, fitted_.plan, model_, flags_);

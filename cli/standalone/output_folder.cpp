@@ -23,8 +23,9 @@ bool is_own(const fs::path& path) {
 
 }  // namespace
 
-void require_replaceable(const fs::path& path) {
+void require_replaceable(const fs::path& path, std::string_view signature) {
   if (!fs::exists(fs::symlink_status(path)) || is_own(path)) return;
+  if (!signature.empty() && codegen::read_file(path).find(signature) != std::string::npos) return;
   throw Error(
       "{} exists and Tenon did not write it\n"
       "  move it away, or choose another folder with -o or another --name",

@@ -15,8 +15,9 @@ using Files = std::map<fs::path, std::string>;
 /// The first line of a file that is not generated, but copied.
 inline constexpr std::string_view kCopiedMark = "Copied by Tenon. Do not edit: `tenon gen` copies it again.";
 
-/// Throws if something is at `path` that Tenon did not write.
-void require_replaceable(const fs::path& path);
+/// Throws if something is at `path` that Tenon did not write. A kind of file that has no room for a comment
+/// is known by its `signature`.
+void require_replaceable(const fs::path& path, std::string_view signature = "");
 
 /// Each file appears whole or not at all. A copy that is up to date keeps its time, and causes no rebuild.
 void write_files(const fs::path& folder, const Files& files);

@@ -48,10 +48,10 @@ TEST_CASE("gen states the bytes of the image that it writes, and may write over 
 }
 
 TEST_CASE("gen never overwrites a file that it did not write") {
-  const std::string name = GENERATE("toy.cpp", "toy.h", "toy.weights");
+  const std::string name = GENERATE("toy.cpp", "toy.h", "toy.weights", "toy.tenon.flags", "toy.tenon.d");
   const ScratchFolder folder;
   write_file(folder / name, "mine");
-  const Outcome outcome = run_tenon({"gen", "toy", "-o", folder.path()});
+  const Outcome outcome = run_tenon({"gen", "toy", "--for-build-system", "-o", folder.path()});
   CHECK(outcome.exit_code == 2);
   CHECK_THAT(outcome.err, ContainsSubstring(name));
   CHECK(read_file(folder / name) == "mine");

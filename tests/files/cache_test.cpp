@@ -45,12 +45,14 @@ TEST_CASE("the cache notices changed weights, headers, macros and declarations, 
 
 TEST_CASE("the cache notices another option, instruction set, compiler and Tenon, and else does no work") {
   const ScratchFolder folder;
-  const auto install_compiler = [&] {
-    write_file(folder / "compiler", "#!/bin/sh\nprintf x >>\"$0.log\"\nexec '" TENON_COMPILER "' \"$@\"\n");
-    fs::permissions(folder / "compiler", fs::perms::owner_all);
+  const auto install_compiler = [&](const fs::path& name = "compiler") {
+    write_file(folder / name, "#!/bin/sh\nprintf x >>\"$0.log\"\nexec '" TENON_COMPILER "' \"$@\"\n");
+    fs::permissions(folder / name, fs::perms::owner_all);
   };
+  fs::create_directory(folder / "behind");
   const Words environment{"TENON_CACHE=" + (folder / "cache").string(),
-                          "TENON_CXX=" + (folder / "compiler").string()};
+                          "TENON_CXX=" + (folder / "compiler").string(),
+                          "PATH=/usr/bin:/bin:" + (folder / "behind").string()};
   const auto compilations = [&](const Words& flags, const std::string& command = TENON_COMMAND) {
     write_file(folder / "compiler.log", "");
     CHECK(run_program(Words{command, "run", "toy", "--ids", "0,1,2"} + flags, environment)
@@ -67,6 +69,8 @@ TEST_CASE("the cache notices another option, instruction set, compiler and Tenon
   CHECK(compilations({"--context", "5"}) == 1);
   CHECK(compilations({"--target", "scalar"}) == 1);  // `native` is only the name of the processor's target.
   install_compiler();
+  CHECK(compilations({}) == 2);
+  install_compiler("behind/compiler");  // As ccache would run it.
   CHECK(compilations({}) == 2);
 
   // Code is known by its text, and an image by the program that packed it.
