@@ -15,7 +15,6 @@ namespace tenon::cli {
 void eval(const ModelFlags& flags, const EvalFlags& own) {
   const Model model = load_model(flags);
   model.require_not_read(own.outputs, own.inputs);
-  if (own.chunk != 0) model.require_decoder("--chunk");
   Session session(model, flags);
   const codegen::Graph& graph = session.plan().graph;
   const std::vector<int> ports = graph.ports({codegen::Op::kOutput});

@@ -64,7 +64,6 @@ TEST_CASE("a flag that would be ignored is refused by name") {
       {{"explain", bert, "--slide"}, "--slide applies to decoders"},
       {{"explain", bert, "--history", "1"}, "--history applies to decoders"},
       {{"gen", bert, "-o", "unused", "--chunk", "2"}, "--chunk applies to decoders"},
-      {{"eval", bert, "--inputs", "a", "--outputs", "b", "--chunk", "2"}, "--chunk applies to decoders"},
       {{"bench", bert, "--decode", "2"}, "--decode applies to decoders"},
       {{"bench", bert, "--depth", "2"}, "--depth applies to decoders"},
       {{"bench", bert, "--batch", "2"}, "--batch applies to decoders"},
