@@ -256,6 +256,10 @@ void add_verify(CLI::App& app, ModelFlags& flags) {
       ->add_option("--tolerance", own->tolerance,
                    "As a share of each tensor's largest value; by default 1e-4 for exact")
       ->check(CLI::NonNegativeNumber);
+  command
+      ->add_flag("--by-rounding", own->by_rounding,
+                 "Allow each tensor the error that this precision's rounding gives it in the interpreter")
+      ->excludes(against, "--tolerance");
   command->callback([&flags, own] {
     if (!verify(flags, *own)) throw CLI::RuntimeError(kDiffers);
   });

@@ -15,8 +15,7 @@ namespace tenon::cli {
 
 namespace fs = std::filesystem;
 using codegen::Error;
-
-inline constexpr const char* kPrecisionNames[] = {"exact", "bf16", "int8", "int4"};
+using codegen::kPrecisionNames;
 
 /// What a command knows that it may feed a decoder. A state takes memory only as far as it is fed, and
 /// trained contexts are often far longer than that.

@@ -127,7 +127,7 @@ void require_room(const std::vector<Room>& rooms, const codegen::Plan& plan, con
   }
   throw Error("{} needs {} MB of {}{} at the precision {}, and there are {} MB\n  {}", flags.model,
               (room->taken(plan, flags) + kMegabyte - 1) / kMegabyte, room->name, use,
-              kPrecisionNames[static_cast<int>(plan.precision)], room->bytes / kMegabyte, remedy);
+              codegen::name_of(plan.precision), room->bytes / kMegabyte, remedy);
 }
 
 }  // namespace tenon::cli

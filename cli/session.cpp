@@ -31,8 +31,8 @@ std::string adapters(const codegen::Api& api) {
       arguments += fmt::format(", out[{}]", place);
     }
     return fmt::format(
-        "extern \"C\" tenon_status {}(const tenon_instance* instance, const void* const* in, {}, float* "
-        "const* out) {{\n  return {}(instance{});\n}}\n",
+        "extern \"C\" tenon_status {}(const tenon_instance* instance, const void* const* in, {}, "
+        "float* const* out) {{\n  return {}(instance{});\n}}\n",
         name, sizes, api.function(verb), arguments);
   };
   std::string lengths;
@@ -89,7 +89,7 @@ fs::path packed_image(const codegen::Plan& plan, const Model& model, const Model
   const fs::path image = image_entry(plan, model);
   if (fs::exists(image)) return image;
   pack(plan, *model.weights, image, flags.threads);
-  write_label(image, fmt::format("{}, {}", flags.model, kPrecisionNames[static_cast<int>(plan.precision)]));
+  write_label(image, fmt::format("{}, {}", flags.model, codegen::name_of(plan.precision)));
   return image;
 }
 

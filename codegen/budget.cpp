@@ -112,9 +112,10 @@ class Fitter {
     std::vector<std::pair<std::string, Options>> all{{"", options_}};
     if (options_.chunk && plan.chunk > 1) all[0].first = " --chunk 1";
     all[0].second.chunk = 1;
-    for (const auto& [precision, name] : {std::pair{Precision::int8, "int8"}, {Precision::int4, "int4"}}) {
+    for (const Precision precision : {Precision::int8, Precision::int4}) {
       if (precision <= plan.precision) continue;
-      all.emplace_back(all[0].first + " --precision " + name, all[0].second).second.precision = precision;
+      all.emplace_back(all[0].first + " --precision " + name_of(precision), all[0].second).second.precision =
+          precision;
     }
     const std::size_t precisions = options_.int8_cache ? 0 : all.size();
     for (std::size_t place = 0; place < precisions; ++place) {

@@ -12,10 +12,10 @@
 namespace tenon::codegen {
 namespace {
 
-TensorName name_of(const ir::GraphView& view, int id) {
+TensorName tensor_name(const ir::GraphView& view, int id) {
   if (id == kNone) return {};
   const ir::Path& step = view.paths[id];
-  TensorName name = name_of(view, step.parent);
+  TensorName name = tensor_name(view, step.parent);
   std::string& tail = name.loop == kNone ? name.before : name.after;
   if (step.parent != kNone) tail += '.';
   if (step.loop == kNone) {
@@ -46,14 +46,6 @@ std::vector<int> Graph::ports(std::initializer_list<Op> ops) const {
   return ids;
 }
 
-std::vector<std::vector<int>> Graph::readers() const {
-  std::vector<std::vector<int>> result(nodes.size());
-  for (int id = 0; id < size(); ++id) {
-    for (const int input : nodes[id].inputs) result[input].push_back(id);
-  }
-  return result;
-}
-
 Graph import_graph(const ir::GraphView& view) {
   Graph graph{.streamed = view.streamed, .settings = view.settings};
   for (const ir::Node& from : view.nodes) {
@@ -64,7 +56,7 @@ Graph import_graph(const ir::GraphView& view) {
               .line = from.line};
     std::ranges::copy_if(from.inputs, std::back_inserter(node.inputs),
                          [](int input) { return input != kNone; });
-    const TensorName name = name_of(view, from.path);
+    const TensorName name = tensor_name(view, from.path);
     if (from.op == Op::kParameter) node.name = name;
     if (from.op == Op::kUnused) graph.unused.push_back(name);
     if (from.op == Op::kCarry) graph.passes[from.attributes.loop] = from.attributes.count;

@@ -18,6 +18,10 @@ using ir::kNone;
 using ir::Op;
 using ir::Shape;
 
+inline constexpr const char* kPrecisionNames[] = {"exact", "bf16", "int8", "int4"};
+
+inline const char* name_of(Precision precision) { return kPrecisionNames[static_cast<int>(precision)]; }
+
 /// A checkpoint tensor's name, which inside a loop holds the number `index + stride x pass`.
 struct TensorName {
   std::string before;
@@ -57,8 +61,6 @@ struct Graph {
   int add(Node node);
   /// The nodes of these ops, in the order of their lines in the declaration.
   [[nodiscard]] std::vector<int> ports(std::initializer_list<Op> ops) const;
-  /// For each node, those that read it, once for each reading.
-  [[nodiscard]] std::vector<std::vector<int>> readers() const;
 };
 
 /// The names of axes and the settings' words stay in `view`'s storage, which must outlive the result.

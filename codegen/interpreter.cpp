@@ -141,7 +141,8 @@ Interpreter::Interpreter(const Graph& graph, const WeightSource& weights, Arrays
       rates_(find_rates(graph)),
       known_(graph.size()) {}
 
-Arrays Interpreter::run() {
+Arrays Interpreter::run(Disturbance disturbance) {
+  disturbance_ = std::move(disturbance);
   const TokenAxes axes = find_token_axes(graph_);
   std::vector<std::int64_t> lengths(axes.all.size());
   for (const int id : graph_.ports({Op::kTokens, Op::kInput})) {
@@ -176,6 +177,20 @@ Interpreter::Value Interpreter::value_of(int id) {
   return value;
 }
 
+Interpreter::Value Interpreter::operand_of(const Node& node, std::size_t place) {
+  const int input = node.inputs[place];
+  const bool is_packed = node.op == Op::kGather
+                             ? place == 0
+                             : (node.op == Op::kContract || node.op == Op::kAttention) && place > 0;
+  if (!disturbance_ || !is_packed) return value_of(input);
+  Array changed = *value_of(input);
+  const std::size_t width = graph_[input].shape.last_extent();
+  for (std::size_t first = 0; first < changed.values.size(); first += width) {
+    disturbance_(node.op, std::span(changed.values).subspan(first, width));
+  }
+  return std::make_shared<const Array>(std::move(changed));
+}
+
 Array Interpreter::compute(int id) {
   const Node& node = graph_[id];
   switch (node.op) {
@@ -196,7 +211,8 @@ Array Interpreter::compute(int id) {
   }
   std::vector<Operand> operands;
   operands.reserve(node.inputs.size());
-  for (const int input : node.inputs) operands.push_back({graph_[input].shape, value_of(input)});
+  for (const int input : node.inputs)
+    operands.push_back({graph_[input].shape, operand_of(node, operands.size())});
   return tabulate(node.shape, rows_of(node.shape),
                   [&](std::int64_t row, const Index& index) { return element(node, operands, row, index); });
 }
@@ -252,8 +268,8 @@ std::int64_t Interpreter::Pairing::list_keys(const ir::Attributes& mask, std::in
 Array Interpreter::attend(int id) {
   const Node& node = graph_[id];
   const Operand queries{graph_[node.inputs[0]].shape, value_of(node.inputs[0])};
-  const Operand keys{graph_[node.inputs[1]].shape, value_of(node.inputs[1])};
-  const Operand values{graph_[node.inputs[2]].shape, value_of(node.inputs[2])};
+  const Operand keys{graph_[node.inputs[1]].shape, operand_of(node, 1)};
+  const Operand values{graph_[node.inputs[2]].shape, operand_of(node, 2)};
   const Operand sink_queries{queries.shape, value_of(node.inputs[node.attributes.count > 0 ? 4 : 0])};
   const Shape& pairs = graph_[node.inputs[3]].shape;
   const std::int64_t heads = pairs.width();

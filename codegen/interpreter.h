@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,10 +28,13 @@ class Interpreter {
   /// Hears of each tap, and of each attention's weights [queries, heads, keys], with the pass of its loop.
   using Listener = std::function<void(int node, int pass, const Array&)>;
 
+  /// May change a row of a matrix, a table, keys or values before `reader` reads it.
+  using Disturbance = std::function<void(Op reader, std::span<double> row)>;
+
   Interpreter(const Graph& graph, const WeightSource& weights, Arrays inputs = {}, Listener listener = {});
 
   /// All outputs, by name.
-  Arrays run();
+  Arrays run(Disturbance disturbance = {});
 
   /// A constant, as it is in the given pass of its loop.
   Array constant(int id, int pass);
@@ -50,6 +54,7 @@ class Interpreter {
   };
 
   Value value_of(int id);
+  Value operand_of(const Node& node, std::size_t place);
   Array compute(int id);
   Array parameter(const Node& node) const;
   Array repeat(const Node& node);
@@ -62,6 +67,7 @@ class Interpreter {
   const WeightSource& weights_;
   Arrays inputs_;
   Listener listener_;
+  Disturbance disturbance_;
   Rates rates_;
   std::vector<Value> known_;
   std::vector<std::pair<Axis, std::int64_t>> lengths_;

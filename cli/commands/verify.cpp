@@ -7,6 +7,7 @@
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
 #include "cli/session.h"
+#include "codegen/rounding.h"
 #include "codegen/weights/safetensors.h"
 
 namespace tenon::cli {
@@ -15,12 +16,13 @@ namespace {
 using codegen::Arrays;
 using codegen::Op;
 
+constexpr double kExactTolerance = 1e-4;
+
 /// The largest error that the model's lowest precision usually has, as a share of the largest value.
 double usual_tolerance(const codegen::Plan& plan) {
-  constexpr double kTolerances[] = {1e-4, 0.03, 0.1, 0.6};
-  Precision lowest = std::max(plan.precision, plan.int8_cache ? Precision::int8 : Precision::exact);
-  for (const codegen::Node& node : plan.graph.nodes) lowest = std::max(lowest, node.attributes.precision);
-  return kTolerances[static_cast<int>(lowest)];
+  constexpr double kTolerances[] = {kExactTolerance, 0.03, 0.1, 0.6};
+  const Precision cache = plan.int8_cache ? Precision::int8 : Precision::exact;
+  return kTolerances[static_cast<int>(std::max(lowest_precision(plan), cache))];
 }
 
 std::string tap_name(std::string_view name, int index) { return fmt::format("{}.{}", name, index); }
@@ -50,7 +52,8 @@ std::vector<std::string> in_order(const codegen::Graph& graph) {
   return names;
 }
 
-Arrays interpret(const codegen::Graph& graph, const Model& model, const Arrays& inputs) {
+Arrays interpret(const codegen::Graph& graph, const Model& model, const Arrays& inputs,
+                 const codegen::Interpreter::Disturbance& disturbance = {}) {
   Arrays taps;
   Arrays outputs =
       codegen::Interpreter(graph, *model.weights, inputs, [&](int id, int pass, const codegen::Array& value) {
@@ -58,7 +61,7 @@ Arrays interpret(const codegen::Graph& graph, const Model& model, const Arrays& 
         if (tap.op == Op::kTap) {
           taps[tap_name(tap.label, tap.attributes.begin + (pass * tap.attributes.stride))] = value;
         }
-      }).run();
+      }).run(disturbance);
   outputs.merge(taps);
   return outputs;
 }
@@ -147,11 +150,61 @@ double relative_error(const std::string& name, const std::vector<double>& actual
   return error / largest;
 }
 
+struct Comparison {
+  std::string name;
+  double error;
+  double tolerance;
+
+  [[nodiscard]] bool differs() const { return error > tolerance; }
+};
+
+/// Raises each tolerance to three times the error that noise gives that value. One run can be lucky, the more
+/// so the fewer elements a value has, so they go on while anything differs.
+void allow_rounding(std::vector<Comparison>& comparisons, const Arrays& expected,
+                    const std::function<Arrays()>& noisy_run) {
+  constexpr int kMostRuns = 16;
+  for (int run = 0; run < kMostRuns && std::ranges::any_of(comparisons, &Comparison::differs); ++run) {
+    const Arrays noisy = noisy_run();
+    for (Comparison& value : comparisons) {
+      const double moved =
+          relative_error(value.name, noisy.at(value.name).values, expected.at(value.name).values);
+      if (std::isfinite(moved)) value.tolerance = std::max(value.tolerance, kExactTolerance + (3 * moved));
+    }
+  }
+}
+
+void print_result(const std::vector<Comparison>& comparisons,
+                  const std::optional<std::string>& first_difference, double tolerance,
+                  const ModelFlags& flags, const VerifyFlags& own) {
+  nlohmann::json values = nlohmann::json::array();
+  for (const Comparison& value : comparisons) {
+    values.push_back({{"name", value.name}, {"error", value.error}, {"tolerance", value.tolerance}});
+    if (!flags.json)
+      fmt::print("{:9.2e}  {}{}\n", value.error, value.name, value.differs() ? "  DIFFERS" : "");
+  }
+  const std::string against = own.against ? own.against->string() : "the interpreter";
+  const auto bound = [&](const char* whose) {
+    return own.by_rounding ? "what rounding explains"
+                           : fmt::format("{} of {} largest value", tolerance, whose);
+  };
+  if (flags.json) {
+    const nlohmann::json first = first_difference ? nlohmann::json(*first_difference) : nullptr;
+    fmt::print(
+        "{}\n",
+        nlohmann::json{{"tolerance", tolerance}, {"first_difference", first}, {"values", values}}.dump());
+  } else if (first_difference) {
+    fmt::print("{} is the first to differ from {} by more than {}\n", *first_difference, against,
+               bound("its"));
+  } else {
+    fmt::print("agrees with {}: every error is within {}\n", against, bound("the"));
+  }
+}
+
 }  // namespace
 
 bool verify(const ModelFlags& flags, const VerifyFlags& own) {
   const Model model = load_model(flags);
-  Session session(model, flags);
+  Session session(model, flags.feeding({.tokens = own.tokens, .sequences = 2}));
   const codegen::Graph reference = codegen::reference_graph(model.graph, flags.options);
   const std::vector<std::string> names = in_order(reference);
 
@@ -169,31 +222,29 @@ bool verify(const ModelFlags& flags, const VerifyFlags& own) {
   const Arrays actual = run_generated(model, flags, session, inputs, own.chunk);
   const Arrays expected = own.against ? read_dump(*own.against, names) : interpret(reference, model, inputs);
 
-  const double tolerance = own.tolerance.value_or(usual_tolerance(session.plan()));
-  nlohmann::json result{
-      {"tolerance", tolerance}, {"first_difference", nullptr}, {"values", nlohmann::json::array()}};
+  const double tolerance =
+      own.tolerance.value_or(own.by_rounding ? kExactTolerance : usual_tolerance(session.plan()));
+  std::vector<Comparison> comparisons;
   for (const std::string& name : names) {
     if (!expected.contains(name)) continue;
-    const double error = relative_error(name, actual.at(name).values, expected.at(name).values);
-    if (error > tolerance && result["first_difference"].is_null()) result["first_difference"] = name;
-    result["values"].push_back({{"name", name}, {"error", error}});
-    if (!flags.json) fmt::print("{:9.2e}  {}{}\n", error, name, error > tolerance ? "  DIFFERS" : "");
+    comparisons.push_back(
+        {name, relative_error(name, actual.at(name).values, expected.at(name).values), tolerance});
   }
-  if (result["first_difference"].is_null() && session.interface().has_step &&
-      !agrees_in_a_batch(session, inputs, actual)) {
-    result["first_difference"] = "the last row of a batch";
+  if (own.by_rounding) {
+    std::mt19937 random;  // NOLINT(cert-msc32-c, cert-msc51-cpp): results must repeat.
+    allow_rounding(comparisons, expected,
+                   [&] { return interpret(reference, model, inputs, rounding_of(session.plan(), random)); });
   }
-  const bool agrees = result["first_difference"].is_null();
-  const std::string against = own.against ? own.against->string() : "the interpreter";
-  if (flags.json) {
-    fmt::print("{}\n", result.dump());
-  } else if (agrees) {
-    fmt::print("agrees with {}: every error is within {} of the largest value\n", against, tolerance);
-  } else {
-    fmt::print("{} is the first to differ from {} by more than {} of its largest value\n",
-               result["first_difference"].get<std::string>(), against, tolerance);
+
+  std::optional<std::string> first_difference;
+  if (const auto first = std::ranges::find_if(comparisons, &Comparison::differs);
+      first != comparisons.end()) {
+    first_difference = first->name;
+  } else if (session.interface().has_step && !agrees_in_a_batch(session, inputs, actual)) {
+    first_difference = "the last row of a batch";
   }
-  return agrees;
+  print_result(comparisons, first_difference, tolerance, flags, own);
+  return !first_difference;
 }
 
 }  // namespace tenon::cli

@@ -83,8 +83,8 @@ void emit_batch(const Api& api, Writer& out) {
            api.interface.has_whole);
   emit_pointer_checks(api, api.interface.step, true, out);
   const auto forward = out.block(
-      "return call.step(feeds, all_feeds.count, rt::kStream, [&](const rt::Pass& pass, const rt::Chunk& "
-      "chunk) {",
+      "return call.step(feeds, all_feeds.count, rt::kStream, "
+      "[&](const rt::Pass& pass, const rt::Chunk& chunk) {",
       "});");
   std::string arguments;
   for (const int port : api.interface.step.ports()) {

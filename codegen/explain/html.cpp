@@ -257,8 +257,8 @@ std::string to_html(const Report& report, const std::vector<HeatMaps>& attention
     return fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
   };
   std::string html = fmt::format(
-      "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" "
-      "content=\"width=device-width\">\n"
+      "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width\">\n"
       "<title>{0}</title>\n<style>{1}</style>\n<h1>{0}</h1>\n<p>{2}</p>\n",
       escaped(report.name), kStyle, escaped(report.summary));
   html += "<dl>" + figure("weights", in_units(report.needs.weights_bytes)) +
@@ -267,12 +267,12 @@ std::string to_html(const Report& report, const std::vector<HeatMaps>& attention
           figure("operations a token", fmt::to_string(fmt::group_digits(report.operations_per_token))) +
           figure("read a token", in_units(report.bytes_per_token)) + "</dl>\n";
   html +=
-      "<main>\n<section>\n<h2>Graph</h2>\n<p>Each box is one kernel, with the values that it leaves and "
-      "where they live.</p>\n" +
+      "<main>\n<section>\n<h2>Graph</h2>\n"
+      "<p>Each box is one kernel, with the values that it leaves and where they live.</p>\n" +
       draw_graph(report);
   html +=
-      "</section>\n<section>\n<h2>Arena</h2>\n<p>Offset in the scratch against the kernels during which each "
-      "buffer is alive.</p>\n" +
+      "</section>\n<section>\n<h2>Arena</h2>\n"
+      "<p>Offset in the scratch against the kernels during which each buffer is alive.</p>\n" +
       draw_arena(report);
   if (!report.rings.empty()) {
     html += "<h2>Ring</h2>\n<p>Position p lies in slot p modulo the size, clockwise from the top.</p>\n";

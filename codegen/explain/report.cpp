@@ -195,13 +195,11 @@ class Explainer {
 };
 
 std::string summary_of(const Plan& plan, bool encodes) {
-  constexpr const char* kPrecisions[] = {"exact", "bf16", "int8", "int4"};
-  std::string text =
-      fmt::format("{}, {}",
-                  !plan.graph.streams() ? "encoder"
-                  : encodes             ? "encoder-decoder"
-                                        : "decoder",
-                  plan.straight_line ? "straight-line f32" : kPrecisions[static_cast<int>(plan.precision)]);
+  std::string text = fmt::format("{}, {}",
+                                 !plan.graph.streams() ? "encoder"
+                                 : encodes             ? "encoder-decoder"
+                                                       : "decoder",
+                                 plan.straight_line ? "straight-line f32" : name_of(plan.precision));
   if (!plan.graph.streams()) return text;
   return text +
          fmt::format(", chunks of {}, {}", plan.chunk,

@@ -105,8 +105,8 @@ class Fuser {
     if (rates_.rate[id] == Rate::kPair) {
       if (node.op == Op::kMap || (is_view(node) && node.op != Op::kAngle)) return Role::kInline;
       throw Error(
-          "a score expression makes a value of shape {} by reducing or reshaping\n  it may use only "
-          "elementwise operations and `gather`",
+          "a score expression makes a value of shape {} by reducing or reshaping\n"
+          "  it may use only elementwise operations and `gather`",
           to_string(node.shape));
     }
     if (forced_[id]) return Role::kRoot;

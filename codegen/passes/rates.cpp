@@ -31,8 +31,8 @@ Rates find_rates(const Graph& graph) {
     }
     if (escapes || (loop != kNone && (node.op == Op::kOutput || node.op == Op::kCarry))) {
       throw Error(
-          "a value of shape {} from inside a loop of layers is used outside it\n  write those layers with a "
-          "plain `for`",
+          "a value of shape {} from inside a loop of layers is used outside it\n"
+          "  write those layers with a plain `for`",
           to_string(node.shape));
     }
     rates.rate.push_back(rate_of(graph, node, rates.rate));

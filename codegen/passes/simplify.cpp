@@ -46,8 +46,8 @@ Graph set_context(const Graph& graph, int tokens) {
   const std::vector<TokenAxis> axes = find_token_axes(graph).all;
   if (!graph.streams() && axes.size() != 1) {
     throw Error(
-        "--context needs a decoder, or an encoder with one token axis\n  change the declaration's bounds "
-        "instead");
+        "--context needs a decoder, or an encoder with one token axis\n"
+        "  change the declaration's bounds instead");
   }
   const Axis bounded_axis = graph.streams() ? graph.streamed : axes[0].axis;
   Graph bounded = rewrite(graph, [&](Graph& out, Node node, int) {
@@ -56,8 +56,8 @@ Graph set_context(const Graph& graph, int tokens) {
       const int rows = out[node.inputs[0]].shape.features[0].extent;
       if (node.shape.tokens.extent > rows) {
         throw Error(
-            "a context of {} is more than the {} positions that the model has learned\n  use --context {} or "
-            "less",
+            "a context of {} is more than the {} positions that the model has learned\n"
+            "  use --context {} or less",
             tokens, rows, rows);
       }
     }

@@ -49,8 +49,8 @@ Graph slide(const Graph& graph, int sinks) {
                 std::min(layout::kMaxSinks, capacity - 1), sinks);
   }
   const std::vector<bool> rotated = find_rotated(graph);
-  std::vector<int> at_end(
-      graph.size());  // Each value of a token that stands no later than the context's end.
+  // Each value of a token that stands no later than the context's end.
+  std::vector<int> at_end(graph.size());
   return rewrite(graph, [&](Graph& out, Node node, int id) {
     ir::Attributes& attributes = node.attributes;
     if (node.op == Op::kAttention && node.shape.tokens == graph.streamed) {

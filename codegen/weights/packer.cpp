@@ -8,6 +8,7 @@
 #include <numeric>
 #include <random>
 
+#include "codegen/error.h"
 #include "codegen/interpreter.h"
 #include "codegen/weights/panel.h"
 #include "runtime/image.h"
@@ -46,7 +47,12 @@ class Panels {
         for (const int node : part) starts_.emplace_back(node, row);
       }
       for (const int node : part) {
-        if (graph_[node].op != Op::kParameter) computed_[node] = evaluate(plan, weights, node, pass);
+        if (graph_[node].op == Op::kParameter) continue;
+        computed_[node] = evaluate(plan, weights, node, pass);
+        // Quantising would turn such an element into a number.
+        if (std::ranges::all_of(computed_[node], [](float value) { return std::isfinite(value); })) continue;
+        throw Error("a matrix {} that the declaration computes from its weights holds NaN or infinity",
+                    to_string(graph_[node].shape));
       }
     }
   }
@@ -100,12 +106,12 @@ std::vector<float> choose_factors(const layout::Matrix& matrix, const Panels& pa
   std::vector<double> energies = input_energies(matrix, panels);
   const double usual = (std::accumulate(energies.begin(), energies.end(), 0.0) / matrix.inputs) + 1e-60;
   energies.resize(matrix.padded_inputs(), usual);
-  std::mt19937
-      signs;  // NOLINT(cert-msc32-c, cert-msc51-cpp): the standard fixes its sequence, as images need.
+  // NOLINTNEXTLINE(cert-msc32-c, cert-msc51-cpp): the standard fixes its sequence, as images need.
+  std::mt19937 signs;
   std::vector<float> factors;
   for (const double energy : energies) {
-    const double root =
-        std::sqrt(std::sqrt(std::sqrt(energy / usual)));  // Unlike pow, exact on every machine.
+    // Unlike pow, this is exact on every machine.
+    const double root = std::sqrt(std::sqrt(std::sqrt(energy / usual)));
     const double size =
         std::clamp(matrix.format == layout::Format::kInt4 ? root * root : root, 1 / kMaxFactor, kMaxFactor);
     factors.push_back(static_cast<float>(signs() % 2 == 0 ? size : -size));

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "codegen/files.h"
 #include "tests/support/support.h"
 
 namespace tenon::test {
@@ -25,6 +26,31 @@ TEST_CASE("every op agrees with the interpreter, tap by tap") {
 TEST_CASE("graphs that take rare paths through the generator agree with the interpreter") {
   require_tenon({"verify", source_path("tests/command/corners.cpp"), "--random-weights", "1"});
   require_tenon({"verify", source_path("tests/command/prepared.cpp"), "--random-weights", "1"});
+}
+
+TEST_CASE("straight-line attention keeps to its window as its ring wraps") {
+  require_tenon({"verify", "toy", "--tokens", "24", "--chunk", GENERATE("1", "3", "24")});
+}
+
+TEST_CASE("rounding explains the errors of a quantised product, and allows not much more") {
+  const nlohmann::json value =
+      require_tenon({"verify", source_path("tests/runtime/width_96.cpp"), "-D", "FORMAT=int8",
+                     "--random-weights", "1", "--by-rounding", "--json"})
+          .json()["values"][0];
+  CHECK(value["error"] > 0.005);
+  CHECK(value["tolerance"] < 0.05);
+}
+
+TEST_CASE("a computed matrix that is not finite is refused before it is quantised") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "roots.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+constexpr auto roots(Scope p) { return contract(input<seq<2>, model<200>>(p, "x"), sqrt(parameter<ff<3>, model<200>>(p / "w"))); }
+constexpr auto graph = encoder_of<roots>({.precision = Precision::int8});)");
+  const Outcome outcome =
+      run_tenon({"gen", folder / "roots.cpp", "--random-weights", "1", "-o", folder / "out"});
+  CHECK(outcome.exit_code == 2);
+  CHECK(outcome.err.find("holds NaN") != std::string::npos);
 }
 
 TEST_CASE("no minimum or maximum hides a NaN") {

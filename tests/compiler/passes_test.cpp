@@ -164,6 +164,16 @@ TEST_CASE("each ring has the slots that its own mask needs") {
   CHECK(plan.context == 0);
 }
 
+TEST_CASE("a ring has a slot for the window and the rest of a chunk, and one more if values share words") {
+  const auto slots = [](Precision precision, int chunk) {
+    return plan_of(kBanded, {.precision = precision, .chunk = chunk}).tiles.caches.begin()->second.slots();
+  };
+  CHECK(slots(Precision::exact, 9) == 16);
+  CHECK(slots(Precision::exact, 10) == 32);
+  CHECK(slots(Precision::bf16, 8) == 16);
+  CHECK(slots(Precision::bf16, 9) == 32);
+}
+
 TEST_CASE("an image fits the same model at any context and chunk, but not another window") {
   static constexpr auto kOther = Banded<299>::graph();
   CHECK(plan_of(kBanded, {.context = 100, .chunk = 3}).weights.hash == plan_of(kBanded).weights.hash);
@@ -196,7 +206,7 @@ TEST_CASE("a value that leaks out of a loop is refused") {
   CHECK_THROWS_WITH(plan_of(kLeaks), Catch::Matchers::ContainsSubstring("used outside"));
 }
 
-TEST_CASE("the arena never overlaps buffers that live at the same time") {
+TEST_CASE("the arena never overlaps buffers that live at the same time, nor their guards") {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
     std::vector<codegen::Place> places(12);
@@ -207,12 +217,14 @@ TEST_CASE("the arena never overlaps buffers that live at the same time") {
       place.last_kernel = place.first_kernel + static_cast<int>(random() % 4);
       pointers.push_back(&place);
     }
-    const std::size_t bytes = codegen::pack_by_lifetime(pointers);
+    const std::size_t guard = std::size_t{64} * (seed % 2);
+    const std::size_t bytes = codegen::pack_by_lifetime(pointers, guard);
     for (int kernel = 0; kernel < 13; ++kernel) {
       std::vector<int> users(bytes / 64);
       for (const codegen::Place& place : places) {
         if (kernel < place.first_kernel || kernel > place.last_kernel) continue;
-        for (std::size_t line = 0; line < place.bytes / 64; ++line) ++users.at((place.offset / 64) + line);
+        for (std::size_t line = 0; line < (place.bytes + guard) / 64; ++line)
+          ++users.at((place.offset / 64) + line);
       }
       REQUIRE(std::ranges::max(users) <= 1);
     }
