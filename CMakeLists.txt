@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tenon VERSION 0.2.0 LANGUAGES C CXX)
+project(tenon VERSION 0.3.0 LANGUAGES C CXX)
 
 option(TENON_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_TEXT "Build the tokenizers and chat, which need PCRE2, utf8proc and SentencePiece" ${PROJECT_IS_TOP_LEVEL})
