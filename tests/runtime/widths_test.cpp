@@ -13,7 +13,7 @@ TEST_CASE("no extent from 1 to 67 reads the NaNs after it") {
   for (int extent = 1; extent <= 67; ++extent) {
     // All are negative, so the zeros that fill a vector would win a maximum.
     for (int place = 0; place < 68; ++place)
-      rows.values.push_back(place < extent ? -2 + std::sin(place) : NAN);
+      rows.values.push_back(place < extent ? -2 + std::sin(static_cast<float>(place)) : NAN);
   }
   const ScratchFolder folder;
   codegen::write_safetensors(folder / "rows", {{"rows", rows}});
