@@ -12,8 +12,9 @@ constexpr double kProductErrors[] = {0, 0.0025, 0.011, 0.086};
 
 void add_noise(std::span<double> row, double share, std::mt19937& random) {
   const double energy = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
-  const double reach = share * std::sqrt(3 * energy / static_cast<double>(row.size()));
-  for (double& value : row) value += reach * ((static_cast<double>(random()) * 0x1p-31) - 1);
+  const double deviation = share * std::sqrt(energy / static_cast<double>(row.size()));
+  std::normal_distribution<double> noise;  // The Hadamard transform sums many errors into each.
+  for (double& value : row) value += deviation * noise(random);
 }
 
 }  // namespace

@@ -232,7 +232,7 @@ class Declaration:
         axis, verb = self.random.choice(x.features), self.random.choice(["sum", "mean", "maximum"])
         reduced = f"tanh({verb}<{axis}>({x}))"
         if len(x.features) == 1:
-            self.like(x, f"{x} - {reduced}")
+            self.like(x, f"{x} + {reduced}")  # On one element, a difference would leave only rounding.
         else:
             self.let(reduced, x.tokens, [other for other in x.features if other != axis], x)
 
