@@ -100,7 +100,8 @@ class Toolchain:
         program = objects[0].with_suffix(".program")
         flags: list[object] = ["-static"]
         if self.target in BOARDS:
-            flags = ["-nostartfiles", "-L", BOARD, "-T", f"{BOARDS[self.target]}.ld", self.start_up]
+            flags = ["-nostartfiles", "--specs=nosys.specs", self.start_up]
+            flags += ["-L", BOARD, "-T", f"{BOARDS[self.target]}.ld"]
         run(*self.compiler, *objects, *flags, f"-Wl,--gc-sections,-Map={program}.map", "-o", program)
         return program
 
