@@ -167,6 +167,11 @@ struct Attributes {
   friend constexpr bool operator==(const Attributes&, const Attributes&) = default;
 };
 
+/// Whether an unfold gives a window for each token. Equal bounds alone would not tell.
+constexpr bool keeps_length(const Attributes& unfold, int taps) {
+  return unfold.stride == 1 && unfold.before + std::int64_t{unfold.after} == taps - 1;
+}
+
 struct Node {
   Op op{};
   const Shape* shape = nullptr;

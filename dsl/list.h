@@ -32,6 +32,8 @@ class List {
     return items_[size_++];
   }
 
+  constexpr void shrink(std::size_t size) { size_ = size; }
+
   [[nodiscard]] constexpr std::size_t size() const { return size_; }
   [[nodiscard]] constexpr T& operator[](std::size_t place) const { return items_[place]; }
   [[nodiscard]] constexpr T* begin() const { return items_; }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dsl/params.h"
+#include "dsl/retrace.h"
 #include "dsl/scope.h"
 #include "dsl/tensor.h"
 
@@ -43,6 +44,10 @@ using Returns = decltype(std::declval<Layer>()(Takes<Layer, Given>{}, LayerScope
 template <class X, class... Kinds>
 concept AllTake = (std::is_same_v<Takes<Kinds, X>, X> && ...);
 
+/// A function can keep none, since constant evaluation changes no global.
+template <class Layer>
+concept MayKeepState = std::is_class_v<Layer> && !std::is_empty_v<Layer>;
+
 template <class X, class Returned>
 inline constexpr bool kAllReturn = false;
 
@@ -60,8 +65,8 @@ constexpr auto layers(Scope p, X x, Kinds... kinds) -> detail::IfReturns<X, X, d
   constexpr int kStride = sizeof...(Kinds);
   constexpr int kPasses = kCount / kStride;
   detail::Builder& builder = *p.builder;
-  int index = kFirst;
   if (builder.in_loop) {  // Graphs hold one level of loops.
+    int index = kFirst;
     while (index < kFirst + kCount) ((x = kinds(x, detail::LayerScope{p / index++})), ...);
     return x;
   }
@@ -69,11 +74,20 @@ constexpr auto layers(Scope p, X x, Kinds... kinds) -> detail::IfReturns<X, X, d
   const X carry = detail::apply<X>(ir::Op::kCarry, loop, x);
   builder.in_loop = true;
   builder.repeats = kPasses;
-  x = carry;
-  const auto next_scope = [&] {
-    return p.child({.index = index++, .stride = kStride, .loop = loop.loop, .instances = kPasses});
+  const auto trace = [&] {
+    ir::Path step{.index = kFirst, .stride = kStride, .loop = loop.loop, .instances = kPasses};
+    X y = carry;
+    ((y = kinds(y, detail::LayerScope{p.child(step)}), ++step.index), ...);
+    return y;
   };
-  ((x = kinds(x, detail::LayerScope{next_scope()})), ...);
+  const detail::Mark begin(builder);
+  x = trace();
+  if (builder.checks_loops && (detail::MayKeepState<Kinds> || ...)) {
+    const detail::TracedPass first{begin, x.id, detail::Mark(builder)};
+    for (int pass = 1; pass < kPasses && pass < detail::kComparedPasses; ++pass) {
+      if (!first.recurs(builder, trace)) builder.varying_layer = begin.paths;
+    }
+  }
   builder.in_loop = false;
   builder.repeats = 1;
   return detail::apply<X>(ir::Op::kRepeat, loop, carry, x);

@@ -29,7 +29,7 @@ struct Scope : detail::Origin {
     std::uint64_t part = step.index;
     for (const char* letter = step.word != nullptr ? step.word : "";; ++letter) {
       if (*letter > '9' || (*letter < '0' && *letter != '.' && *letter != '\0')) {
-        part = (part + *letter) * kLetterFactor;
+        part = ((part * kLetterFactor) + *letter) * kLetterFactor;
       } else if (*letter >= '0') {
         part = (part * 10) + (*letter - '0');
       } else {
@@ -43,10 +43,6 @@ struct Scope : detail::Origin {
     return {*this, static_cast<int>(builder->paths.size()) - 1};
   }
 };
-
-/// Token ids. Only a table can read them.
-template <TokenAxis T>
-struct Tokens : detail::Handle {};
 
 /// -> [T] ids, which the caller passes under `name`.
 template <TokenAxis T>
@@ -90,7 +86,7 @@ constexpr Tensor<Axes...> parameter(Scope p) {
   return detail::leaf<Tensor<Axes...>>(p, {.op = ir::Op::kParameter, .path = p.path});
 }
 
-/// The same, kept at `precision` whatever the rest of the model uses.
+/// The same, kept at `precision` whatever the rest of the model uses. Arithmetic on it gives a new matrix.
 template <class... Axes>
   requires detail::OnlyFeatures<Axes...>
 constexpr Tensor<Axes...> parameter(Scope p, Precision precision) {

@@ -20,13 +20,11 @@ template <FeatureAxis Taps, int kStride, int kBefore, int kAfter, TokenAxis T, F
            sizeof...(Features) < ir::kMaxRank)
 constexpr auto unfold(Tensor<T, Features...> x, int line = __builtin_LINE()) {
   constexpr int kSpare = kBefore + kAfter - Taps::extent;
-  using Frames =
-      std::conditional_t<kStride == 1 && kSpare == -1, T, frames<((T::extent + kSpare) / kStride) + 1>>;
+  constexpr ir::Attributes kSizes{.stride = kStride, .before = kBefore, .after = kAfter};
+  using Frames = std::conditional_t<ir::keeps_length(kSizes, Taps::extent), T,
+                                    frames<((T::extent + kSpare) / kStride) + 1>>;
   using Result = Tensor<Frames, Taps, Features...>;
-  const ir::Node node{.op = ir::Op::kUnfold,
-                      .shape = &Result::shape,
-                      .line = line,
-                      .attributes = {.stride = kStride, .before = kBefore, .after = kAfter}};
+  const ir::Node node{.op = ir::Op::kUnfold, .shape = &Result::shape, .line = line, .attributes = kSizes};
   return Result(detail::append(x, node, x));
 }
 

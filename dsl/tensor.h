@@ -26,8 +26,10 @@ struct Builder {
   int loops = 0;
   int repeats = 1;  ///< Passes of the loop that is being written.
   bool in_loop = false;
-  bool rejected = false;    ///< An output follows from a mistake.
-  bool unassigned = false;  ///< An output follows from a tensor that has no value.
+  bool checks_loops = false;
+  int varying_layer = ir::kNone;  ///< The path of a loop's first layer, if its passes would differ.
+  bool rejected = false;          ///< An output follows from a mistake.
+  bool unassigned = false;        ///< An output follows from a tensor that has no value.
 };
 
 /// The graph that a tensor or a scope belongs to. A tensor that has no value belongs to none.
@@ -46,6 +48,10 @@ inline constexpr bool kHasMistake = std::disjunction_v<std::is_same<A, mistake>.
 
 }  // namespace detail
 
+/// Token ids. Only a table can read them.
+template <TokenAxis T>
+struct Tokens : detail::Handle {};
+
 /// A value with the given axes: at most one token axis, which comes first, then up to four feature axes.
 template <class... Axes>
 struct Tensor : detail::Handle {
@@ -54,6 +60,12 @@ struct Tensor : detail::Handle {
 
   constexpr Tensor() { rejected = is_mistake; }
   constexpr explicit Tensor(const detail::Handle& handle) : Handle(handle) {}
+
+  template <class T>
+  // clang-format off
+  TENON_MEMBER_RULE("ids are not numbers; `gather(iota<Vocabulary>(p), ids)` gives their values")
+  constexpr explicit Tensor(Tokens<T>) : Handle{{.rejected = true}} {}
+  // clang-format on
 
   // NOLINTBEGIN(google-explicit-constructor): these catch implicit conversions.
   template <class Got, class Wanted = Tensor>

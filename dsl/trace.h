@@ -20,7 +20,15 @@ struct is;
 
 namespace detail {
 
-enum class Fault : std::uint8_t { kNone, kSameName, kNoOutput, kUnassigned, kNotStreamed, kReadsFuture };
+enum class Fault : std::uint8_t {
+  kNone,
+  kSameName,
+  kNoOutput,
+  kUnassigned,
+  kVaryingLayer,
+  kNotStreamed,
+  kReadsFuture
+};
 
 struct Survey {
   std::size_t nodes = 0;
@@ -106,7 +114,8 @@ constexpr Fault find_streaming_fault(const Builder& builder, Survey& survey) {
         if (!node.attributes.causal && streams(node.inputs[1])) return blame("attention", node);
         break;
       case ir::Op::kUnfold:
-        if (streams(node.inputs[0]) && (node.attributes.after > 0 || node.shape->tokens != streamed)) {
+        if (streams(node.inputs[0]) && (node.attributes.after > 0 ||
+                                        !ir::keeps_length(node.attributes, node.shape->features[0].extent))) {
           return blame("window", node);
         }
         break;
@@ -125,12 +134,18 @@ constexpr Fault find_streaming_fault(const Builder& builder, Survey& survey) {
 template <auto kDeclaration, bool kStreams>
 constexpr Survey take_survey() {
   Builder builder;
+  builder.checks_loops = true;
   run_declaration<kDeclaration, kStreams>(builder);
   if (builder.rejected) return {};
   if (builder.unassigned) return {.fault = Fault::kUnassigned};
   if (builder.last_output == ir::kNone) return {.fault = Fault::kNoOutput};
   Survey survey{builder.nodes.size(), builder.paths.size(), builder.numbers.size(), builder.last_output,
                 false};
+  if (builder.varying_layer != ir::kNone) {
+    survey.spell(builder, builder.paths[builder.varying_layer], 0);
+    survey.fault = Fault::kVaryingLayer;
+    return survey;
+  }
   survey.fault = find_same_names(builder, survey);
   if (kStreams && survey.fault == Fault::kNone) survey.fault = find_streaming_fault(builder, survey);
   return survey;
@@ -164,6 +179,7 @@ constexpr auto piece() {
   for (std::size_t place = 0; place + 1 < sizeof(text); ++place) {
     text.letters[place] = kFound.culprit[kBegin + place];
   }
+  text.letters[sizeof(text) - 1] = '\0';  // Else clang prints eight letters as eight numbers.
   return text;
 }
 
@@ -176,6 +192,9 @@ using Culprit =
 
 /// Not constexpr, so that a sound declaration whose survey ran out of steps is an error with this name in it.
 void raise_the_compilers_constexpr_limit();
+
+/// The same for a change that shows only after the loop, since the survey calls a layer more often.
+void a_layer_must_not_change_what_it_captures();
 
 /// The declaration runs twice: once for the sizes, since no allocation outlives constant evaluation.
 template <auto kDeclaration, bool kStreams>
@@ -190,6 +209,7 @@ constexpr auto freeze(const Settings& settings) {
     Graph<kSizes.nodes, kSizes.paths, kSizes.numbers> graph{.settings = settings};
     Builder builder{List(graph.nodes.data()), List(graph.paths.data()), List(graph.numbers.data())};
     run_declaration<kDeclaration, kStreams>(builder);
+    if (builder.nodes.size() != kSizes.nodes) a_layer_must_not_change_what_it_captures();
     if (kStreams) graph.streamed = builder.nodes[kSizes.last_output].shape->tokens;
     return graph;
   }
@@ -236,6 +256,20 @@ constexpr auto decoder_of(const Settings& = {}) {
 template <auto kModel, class Name = detail::Culprit<kModel, false>>
   requires detail::Finds<kModel, false, detail::Fault::kSameName>
 TENON_RULE("each parameter, input and output needs a name of its own; to share weights, use one parameter twice")
+constexpr auto encoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel, class Layer = detail::Culprit<kModel, true>>
+  requires detail::Finds<kModel, true, detail::Fault::kVaryingLayer>
+TENON_RULE("a layer in a loop must not change what it captures; write such layers with a plain `for`")
+constexpr auto decoder_of(const Settings& = {}) {
+  return RejectedGraph{};
+}
+
+template <auto kModel, class Layer = detail::Culprit<kModel, false>>
+  requires detail::Finds<kModel, false, detail::Fault::kVaryingLayer>
+TENON_RULE("a layer in a loop must not change what it captures; write such layers with a plain `for`")
 constexpr auto encoder_of(const Settings& = {}) {
   return RejectedGraph{};
 }

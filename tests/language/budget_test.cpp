@@ -69,6 +69,19 @@ TEST_CASE("a shared or tied parameter counts once, and its work each time") {
   STATIC_CHECK(cache_bytes(kGraph) == 0);
 }
 
+constexpr auto numbered_and_lettered(Scope p) {
+  X x = input<T, D>(p, "x");
+  for (const char* name :
+       {"conv1a", "conv1b", "conv2a", "conv2b", "a1", "1a", "b", "ab", "ba", "10", "1.0"}) {
+    x = x * parameter<D>(p / name);
+  }
+  return x;
+}
+
+TEST_CASE("names that are nearly the same are different parameters") {
+  STATIC_CHECK(param_count(encoder_of<numbered_and_lettered>()) == 11 * 64);
+}
+
 constexpr auto local_and_global(Scope p) {
   return layers<6>(p, input<T, D>(p, "x"), attend<window<4>>, attend<causal>);
 }
