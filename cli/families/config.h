@@ -35,9 +35,7 @@ class Config {
   void allow_only(const char* key, std::string_view harmless, std::string_view remedy = "") const {
     host::allow_only(object_[key], harmless, remedy);
   }
-  [[noreturn]] void reject(const char* key, std::string_view reason) const {
-    host::reject(object_[key], reason);
-  }
+  [[noreturn]] void reject(const char* key, std::string_view reason) const { object_[key].reject(reason); }
 
  private:
   Config(host::text::Document document, host::text::Setting object)

@@ -22,7 +22,7 @@ Value choose(const Config& config, const char* key, const std::string& word,
   std::vector<std::string> known;
   known.reserve(table.size());
   for (const auto& entry : table) known.push_back(entry.first);
-  host::refuse(config[key], fmt::format("it supports {}", fmt::join(known, ", ")));
+  config[key].refuse(fmt::format("it supports {}", fmt::join(known, ", ")));
 }
 
 std::string decoder_settings(const Config& generation, std::optional<int> start) {
@@ -39,8 +39,7 @@ void refuse_shorter_caches(const FamilyInput& input, const FamilyDeclaration& fa
   const int context = input.context.value_or(config.count("max_position_embeddings", kMaxExtent));
   const auto refuse_below_context = [&](const char* key) {
     if (config.count(key, context) >= context) return;
-    host::refuse(config[key],
-                 "this model_type attends in full: pass that number as --context, or remove the key");
+    config[key].refuse("this model_type attends in full: pass that number as --context, or remove the key");
   };
   if (!family.reads_window) refuse_below_context("sliding_window");
   refuse_below_context("attention_chunk_size");

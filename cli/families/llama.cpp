@@ -21,7 +21,7 @@ std::string layer_kinds(const Config& config, const LlamaVariant& variant, int l
   for (const host::text::Setting& item : config[kKey].items()) {
     const std::string type = item.text();
     if (type != "full_attention" && type != "sliding_attention") {
-      host::refuse(config[kKey], "it supports full_attention, sliding_attention");
+      config[kKey].refuse("it supports full_attention, sliding_attention");
     }
     if (type == "sliding_attention" && variant.window == 0)
       config.reject(kKey, "but no sliding_window is in use");

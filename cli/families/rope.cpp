@@ -43,7 +43,7 @@ Fields scaling(const Config& config, const Config& rope, int context) {
   const int original_context = config.extent(kOriginal, rope.extent(kOriginal, context));
   if (kind == "llama3") return llama3(rope, original_context);
   if (kind == "yarn") return yarn(rope, original_context, context);
-  host::refuse(rope[key], "it supports default, linear, llama3, yarn");
+  rope[key].refuse("it supports default, linear, llama3, yarn");
 }
 
 }  // namespace

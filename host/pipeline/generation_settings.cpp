@@ -76,7 +76,7 @@ void refuse_the_rest(const Setting& root) {
                           "penalty_alpha", "sequence_bias", "token_healing", "watermarking_config"}) {
     allow_only(root[key], "0");
   }
-  if (root["cache_implementation"].text_or("") == "quantized") refuse(root["cache_implementation"]);
+  if (root["cache_implementation"].text_or("") == "quantized") root["cache_implementation"].refuse(kRemoveIt);
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ std::vector<Pooling> read_poolings(const Setting& config) {
   const Setting mode = config["pooling_mode"];
   for (const Setting& word : one_or_many(mode)) {
     const auto* known = std::ranges::find(kPoolings, word.text(), &PoolingName::word);
-    if (known == std::end(kPoolings)) refuse(word);
+    if (known == std::end(kPoolings)) word.refuse(kRemoveIt);
     poolings.push_back(known->pooling);
   }
   if (!mode.present()) {
@@ -89,7 +89,7 @@ void SentenceEmbedder::read_modules(const std::filesystem::path& folder) {
   const std::vector<Setting> modules = document.root().items();
   for (std::size_t place = 0; place < modules.size(); ++place) {
     const Setting type = modules[place]["type"];
-    if (place >= std::size(kOrder) || !type.text().ends_with(kOrder[place])) refuse(type);
+    if (place >= std::size(kOrder) || !type.text().ends_with(kOrder[place])) type.refuse(kRemoveIt);
   }
   normalises_ = modules.size() == 3;
   if (modules.size() < 2) return;
@@ -99,7 +99,7 @@ void SentenceEmbedder::read_modules(const std::filesystem::path& folder) {
   const Document pooling(folder / inner / "config.json");
   poolings_ = read_poolings(pooling.root());
   if (const Setting pooled = pooling.root()["include_prompt"]; !prefix_.empty() && !pooled.flag_or(true)) {
-    refuse(pooled);
+    pooled.refuse(kRemoveIt);
   }
 }
 

@@ -4,19 +4,11 @@
 
 namespace tenon::host {
 
-void reject(const text::Setting& setting, std::string_view reason) {
-  throw Error(setting.place() + " is " + setting.shown() + ", " + std::string(reason));
-}
-
-void refuse(const text::Setting& setting, std::string_view remedy) {
-  reject(setting, "which Tenon does not support" + (remedy.empty() ? "" : "\n  " + std::string(remedy)));
-}
-
 void allow_only(const text::Setting& setting, std::string_view harmless, std::string_view remedy) {
   const nlohmann::json& value = setting.value();
   if (value.empty() || value == nlohmann::json::parse(harmless) || (value == false && harmless == "0"))
     return;
-  refuse(setting, remedy);
+  setting.refuse(remedy);
 }
 
 std::vector<text::Setting> one_or_many(const text::Setting& setting) {

@@ -13,12 +13,6 @@ namespace tenon::host {
 
 inline constexpr std::string_view kRemoveIt = "to do without it, remove it from a copy of the folder";
 
-/// Throws "FILE: KEY is VALUE, " and `reason`.
-[[noreturn]] void reject(const text::Setting& setting, std::string_view reason);
-
-/// For a value that may be right, but is not supported.
-[[noreturn]] void refuse(const text::Setting& setting, std::string_view remedy = kRemoveIt);
-
 /// Refuses a setting unless it is absent, empty, or the value that the JSON text `harmless` spells. False
 /// counts as 0.
 void allow_only(const text::Setting& setting, std::string_view harmless, std::string_view remedy = kRemoveIt);

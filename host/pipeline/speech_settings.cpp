@@ -1,9 +1,9 @@
 #include "host/pipeline/speech_settings.h"
 
 #include <algorithm>
-#include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "host/pipeline/languages.h"
 #include "host/pipeline/settings_file.h"
 
 namespace tenon::host {
@@ -15,15 +15,10 @@ using Table = std::map<std::string, std::int32_t>;
 
 constexpr const char* kTranscribe = "transcribe";
 
-/// "<|en|>", "EN" and "en" are the same language.
-std::string bare(std::string name) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return name.starts_with("<|") && name.ends_with("|>") ? name.substr(2, name.size() - 4) : name;
-}
-
 Table table_of(const Setting& setting) {
   Table table;
-  for (const auto& entry : setting.value().items()) table[bare(entry.key())] = setting[entry.key()].id();
+  for (const auto& entry : setting.value().items())
+    table[language_code(entry.key())] = setting[entry.key()].id();
   return table;
 }
 
@@ -47,7 +42,7 @@ MelSettings read_mel(const std::filesystem::path& folder, int frames, int bins) 
   MelSettings mel{.bins = bins, .frames = frames};
   const auto read = [&](const char* key, int& value, std::size_t most) {
     if (!root[key].present()) return;
-    if (root[key].count() < 2 || root[key].count() > most) refuse(root[key]);
+    if (root[key].count() < 2 || root[key].count() > most) root[key].refuse(kRemoveIt);
     value = static_cast<int>(root[key].count());
   };
   read("sampling_rate", mel.sample_rate, text::kMaxCount);
@@ -76,7 +71,7 @@ void read_forced(const Setting& forced, SpeechSettings& settings) {
     } else if (settings.languages.empty() && pair[0].count() == settings.forced.size() + 1) {
       settings.forced.push_back(pair[1].id());
     } else {
-      refuse(entry);
+      entry.refuse(kRemoveIt);
     }
   }
 }
@@ -84,7 +79,7 @@ void read_forced(const Setting& forced, SpeechSettings& settings) {
 }  // namespace
 
 std::optional<std::int32_t> SpeechSettings::language_token(const std::optional<std::string>& code) const {
-  return code ? look_up(languages, bare(*code), "language", "en") : std::nullopt;
+  return code ? look_up(languages, language_code(*code), "language", "en") : std::nullopt;
 }
 
 std::optional<std::int32_t> SpeechSettings::task_token() const {
@@ -96,7 +91,7 @@ SpeechSettings read_speech_settings(const std::filesystem::path& folder, int fra
   const Document document = Document::if_present(generation_file(folder));
   const Setting root = document.root();
   for (const char* key : {"compression_ratio_threshold", "logprob_threshold", "no_speech_threshold"}) {
-    if (root[key].present()) refuse(root[key]);
+    if (root[key].present()) root[key].refuse(kRemoveIt);
   }
   allow_only(root["condition_on_prev_tokens"], "0");
   allow_only(root["_detect_timestamp_from_logprob"], "true");
@@ -115,7 +110,7 @@ SpeechSettings read_speech_settings(const std::filesystem::path& folder, int fra
   }
   settings.language = given.language;
   if (!given.language && root["language"].present()) settings.language = root["language"].text();
-  if (settings.language) settings.language = bare(*settings.language);
+  if (settings.language) settings.language = language_code(*settings.language);
   settings.task = given.task.value_or(root["task"].text_or(settings.language ? kTranscribe : ""));
   // A language or a task sets all forced ids aside, unless the checkpoint has no other way to name them.
   if (!settings.task.empty() && !settings.languages.empty()) return settings;

@@ -21,11 +21,13 @@ void require_modest_growth(std::size_t original, std::size_t grown, const std::s
 
 struct Normalized {
   std::string text;
-  bool keeps_start = true;  ///< Whether it still starts with what the first character became.
+  std::size_t head;  ///< Its first bytes, which came of the original's first character.
 };
 using Normalizer = std::function<Normalized(std::string_view text)>;
 
-inline Normalized keep_text(std::string_view text) { return {std::string(text)}; }
+inline Normalized keep_text(std::string_view text) {
+  return {std::string(text), text.empty() ? 0 : character_at(text, 0).size()};
+}
 Normalizer read_normalizer(const Setting& setting);
 
 using Rewrite = std::function<std::string(std::string_view text)>;
@@ -34,7 +36,9 @@ Rewrite read_charsmap(const Setting& setting);
 
 struct Word {
   std::string_view text;  ///< Not empty.
-  bool starts_text = false;
+  std::size_t head = 0;   ///< Its first bytes, which came of the whole text's first character.
+
+  [[nodiscard]] Word part(Span span) const { return {span.of(text), head - std::min(head, span.begin)}; }
 };
 using WordSink = std::function<void(Word)>;
 using PreTokenizer = std::function<void(Word, const WordSink&)>;

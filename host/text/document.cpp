@@ -235,9 +235,12 @@ std::string Setting::shown() const { return present() ? in_ascii(*value_) : "mis
 
 void Setting::fail(const std::string& cause) const { throw Error(place_ + " " + cause + kDamagedRemedy); }
 
-void Setting::refuse() const {
-  throw Error(place_ + " is " + shown() + ", which Tenon does not support" +
-              "\n  tokenize the text elsewhere and pass the ids; docs/text.md lists what is supported");
+void Setting::reject(std::string_view reason) const {
+  throw Error(place_ + " is " + shown() + ", " + std::string(reason));
+}
+
+void Setting::refuse(std::string_view remedy) const {
+  reject("which Tenon does not support" + (remedy.empty() ? "" : "\n  " + std::string(remedy)));
 }
 
 Document::Document() : root_(std::make_shared<json>()) {}

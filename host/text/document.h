@@ -14,6 +14,9 @@ namespace tenon::host::text {
 /// Bounds ids and lengths, so that a few bytes of a file cannot ask for gigabytes.
 inline constexpr std::size_t kMaxCount = std::size_t{1} << 24;
 
+inline constexpr std::string_view kTokenizeElsewhere =
+    "tokenize the text elsewhere and pass the ids; docs/text.md lists what is supported";
+
 /// Whether `value` is a whole number from 0 to kMaxCount.
 bool is_count(double value);
 
@@ -47,8 +50,10 @@ class Setting {
   [[nodiscard]] std::string shown() const;
   /// For a damaged file. `cause` continues a sentence that starts with the key.
   [[noreturn]] void fail(const std::string& cause) const;
-  /// For a value that may be right but is not implemented.
-  [[noreturn]] void refuse() const;
+  /// Throws "FILE: KEY is VALUE, " and `reason`.
+  [[noreturn]] void reject(std::string_view reason) const;
+  /// For a value that may be right, but is not supported.
+  [[noreturn]] void refuse(std::string_view remedy = kTokenizeElsewhere) const;
 
  private:
   const nlohmann::json* value_;

@@ -118,9 +118,9 @@ class Encoder {
     const WordSink sink = [&](Word word) { words.encode(word.text); };
     raw_tokens_.split(text, literal, ids, [&](Span raw) {
       const Normalized normal = normalizer_(raw.of(text));
-      normalized_tokens_.split(normal.text, normalized_spans(text, raw, literal), ids, [&](Span part) {
-        pre_tokenizer_({part.of(normal.text), raw.begin == 0 && normal.keeps_start && part.begin == 0}, sink);
-      });
+      const Word whole{normal.text, raw.begin == 0 ? normal.head : 0};
+      normalized_tokens_.split(normal.text, normalized_spans(text, raw, literal), ids,
+                               [&](Span part) { pre_tokenizer_(whole.part(part), sink); });
     });
     return ids;
   }

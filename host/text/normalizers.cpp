@@ -9,21 +9,35 @@ namespace {
 
 struct Step {
   Rewrite apply;
-  /// Whether the result starts with something from later than the first character. Empty if it never does.
-  std::function<bool(std::string_view text)> drops_start{};
+  /// The size of what `tokenizers` traces to a text's head, where that is not what the head alone becomes.
+  std::function<std::size_t(const Normalized&)> own_head{};
+
+  [[nodiscard]] std::size_t head_after(const Normalized& before) const {
+    if (before.head == 0) return 0;
+    return own_head ? own_head(before) : apply(std::string_view(before.text).substr(0, before.head)).size();
+  }
 };
 
-/// For a rewrite that may delete characters, each for what it is by itself.
-Step deleting(const Rewrite& rewrite) {
-  return {rewrite, [rewrite](std::string_view text) { return rewrite(character_at(text, 0)).empty(); }};
+/// A replacement is traced to the last character that it replaces.
+Step replacing(const Replace& replace) {
+  const auto head = [replace](const Normalized& before) {
+    const Pattern in_head = [&](std::string_view text, std::size_t from) {
+      return from <= before.head ? replace.pattern(text, from) : std::nullopt;
+    };
+    std::size_t size = before.head;
+    for_each_match(in_head, before.text, [&](Span match) {
+      size -= std::min(match.end, before.head) - std::min(match.begin, before.head);
+      if (match.end <= before.head) size += replace.content.size();
+    });
+    return size;
+  };
+  return {replace, head};
 }
 
-/// `tokenizers` traces a replacement to the last character that it replaces.
-Step replacing(const Replace& replace) {
-  return {replace, [replace](std::string_view text) {
-            const std::optional<Span> match = replace.pattern(text, 0);
-            return match && match->begin == 0 &&
-                   match->end > (replace.content.empty() ? 0 : character_at(text, 0).size());
+/// A first character that it deletes leaves its place to the next.
+Step precompiled(const Rewrite& rewrite) {
+  return {rewrite, [rewrite](const Normalized& before) {
+            return std::max<std::size_t>(Step{rewrite}.head_after(before), 1);
           }};
 }
 
@@ -68,9 +82,9 @@ std::string strip_accents(std::string_view text) {
 std::vector<Step> read_bert(const Setting& setting) {
   const bool lowers = setting["lowercase"].flag_or(true);
   std::vector<Step> steps;
-  if (setting["clean_text"].flag_or(true)) steps.push_back(deleting(clean_for_bert));
+  if (setting["clean_text"].flag_or(true)) steps.push_back({clean_for_bert});
   if (setting["handle_chinese_chars"].flag_or(true)) steps.push_back({space_ideographs});
-  if (setting["strip_accents"].flag_or(lowers)) steps.push_back(deleting(strip_accents));
+  if (setting["strip_accents"].flag_or(lowers)) steps.push_back({strip_accents});
   if (lowers) steps.push_back({lowercase});
   return steps;
 }
@@ -83,8 +97,8 @@ std::string strip_right(std::string_view text) {
 
 std::vector<Step> read_strip(const Setting& setting) {
   std::vector<Step> steps;
-  if (setting["strip_left"].flag_or(true)) steps.push_back(deleting(strip_left));
-  if (setting["strip_right"].flag_or(true)) steps.push_back({strip_right});
+  if (setting["strip_left"].flag_or(true)) steps.push_back({strip_left});
+  if (setting["strip_right"].flag_or(true)) steps.push_back({strip_right, &Normalized::head});
   return steps;
 }
 
@@ -96,7 +110,7 @@ std::vector<Step> read_step(const Setting& setting) {
   if (type == "NFKD") return to_form(NormalForm::nfkd);
   if (type == "Lowercase") return {{lowercase}};
   if (type == "BertNormalizer") return read_bert(setting);
-  if (type == "Precompiled") return {{read_charsmap(setting["precompiled_charsmap"])}};
+  if (type == "Precompiled") return {precompiled(read_charsmap(setting["precompiled_charsmap"]))};
   if (type == "Strip") return read_strip(setting);
   if (type == "Replace") return {replacing(Replace(setting))};
   if (type != "Prepend") setting["type"].refuse();
@@ -115,8 +129,9 @@ Normalizer read_normalizer(const Setting& setting) {
     Normalized result = keep_text(text);
     for (const Step& step : steps) {
       if (result.text.empty()) break;
-      if (step.drops_start && step.drops_start(result.text)) result.keeps_start = false;
-      result.text = step.apply(result.text);
+      result = {step.apply(result.text), step.head_after(result)};
+      while (result.head < result.text.size() && is_continuation(result.text[result.head])) ++result.head;
+      result.head = std::min(result.head, result.text.size());
       require_modest_growth(text.size(), result.text.size(), place);
     }
     return result;

@@ -39,7 +39,7 @@ PreTokenizer split(Pattern pattern, Behavior behavior, bool invert = false) {
     bool open_delimits = false;
     const auto close = [&] {
       const bool removed = open_delimits && behavior == Behavior::removed;
-      if (open.begin < open.end && !removed) sink({open.of(word.text), word.starts_text && open.begin == 0});
+      if (open.begin < open.end && !removed) sink(word.part(open));
       open.begin = open.end;
     };
     const auto extend = [&](std::size_t end, bool delimits) {
@@ -69,13 +69,17 @@ PreTokenizer in_sequence(std::vector<PreTokenizer> steps) {
 
 void prefix_space(Word word, const WordSink& sink) {
   if (word.text.starts_with(' ')) return sink(word);
-  sink({std::string(" ").append(word.text), word.starts_text});
+  sink({std::string(" ").append(word.text), word.head > 0 ? word.head + 1 : 0});
 }
 
 void spell_bytes(Word word, const WordSink& sink) {
   std::string spelled;
-  for (const unsigned char byte : word.text) append(spelled, byte_level_character(byte));
-  sink({spelled, word.starts_text});
+  std::size_t head = 0;
+  for (std::size_t place = 0; place < word.text.size(); ++place) {
+    append(spelled, byte_level_character(word.text[place]));
+    if (place < word.head) head = spelled.size();
+  }
+  sink({spelled, head});
 }
 
 PreTokenizer read_byte_level(const Setting& setting) {
@@ -93,9 +97,9 @@ PreTokenizer read_metaspace(const Setting& setting) {
   PreTokenizer mark_spaces = [rule, space = string_pattern(" ")](Word word, const WordSink& sink) {
     std::string marked = replace_all(word.text, space, rule.mark);
     const bool prepends = rule.prepend == Metaspace::Prepend::always ||
-                          (rule.prepend == Metaspace::Prepend::first && word.starts_text);
+                          (rule.prepend == Metaspace::Prepend::first && word.head > 0);
     if (prepends && !marked.starts_with(rule.mark)) marked.insert(0, rule.mark);
-    sink({marked, word.starts_text});
+    sink({marked});  // No later step asks for the head.
   };
   if (!setting["split"].flag_or(true)) return mark_spaces;
   return in_sequence({std::move(mark_spaces), split(string_pattern(rule.mark), Behavior::joins_next)});

@@ -52,13 +52,20 @@ FIRST_STEPS = {
     "delete": normalizers.Replace("`", ""),
     "replace one": normalizers.Replace("`", "'"),
     "replace two": normalizers.Replace("``", "'"),
+    "replace by words": normalizers.Replace("a", "b b"),
+    "replace nothing": normalizers.Replace(Regex("a*"), " "),
+    "prepend": normalizers.Prepend("x "),
+    "expand": normalizers.NFKC(),
+    "expand and strip": normalizers.Sequence([normalizers.NFKC(), normalizers.Strip()]),
+    "t5": Tokenizer.from_file(str(SAMPLES / "t5/tokenizer.json")).normalizer,
 }
 
 
 @pytest.mark.parametrize("name", FIRST_STEPS)
-def test_a_first_word_gets_no_mark_once_its_start_is_normalised_away(name: str, tmp_path: Path) -> None:
-    save_bytes(tmp_path, FIRST_STEPS[name], pre_tokenizers.Metaspace(prepend_scheme="first"))
-    check_ids(tmp_path, texts_of("a`` \t\x01\u0301"))
+def test_only_words_that_came_of_the_first_character_get_a_first_mark(name: str, tmp_path: Path) -> None:
+    for earlier in ([], [pre_tokenizers.WhitespaceSplit()], [pre_tokenizers.Digits(individual_digits=True)]):
+        save_bytes(tmp_path, FIRST_STEPS[name], *earlier, pre_tokenizers.Metaspace(prepend_scheme="first"))
+        check_ids(tmp_path, texts_of("a`` \t\x01\u0301木½¨1\ufeff"))
 
 
 def test_no_pattern_matches_in_an_empty_token(tmp_path: Path) -> None:

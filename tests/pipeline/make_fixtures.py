@@ -73,6 +73,8 @@ SPEECH_CHOICES = [
     ({"language": "en"}, {}, {}),
     ({"language": "de", "task": "translate"}, {}, {}),
     ({}, {"language": "EN"}, {}),
+    ({}, {"language": "english"}, {}),
+    ({"language": "German"}, {"language": "english"}, {}),
     ({}, {"forced_decoder_ids": None}, {}),
     ({"language": "en"}, {"forced_decoder_ids": None}, {}),
     ({}, {"forced_decoder_ids": [[1, 14], [2, 18]]}, {}),
