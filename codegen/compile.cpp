@@ -23,7 +23,7 @@ Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   const bool taps = options.taps.value_or(graph.settings.taps);
   if (options.context) graph = set_context(graph, *options.context);
   const std::uint64_t model = fingerprint(canonicalise(detach_taps(graph, false)));
-  graph = canonicalise(fold_literals(detach_taps(graph, taps)));
+  graph = canonicalise(unwrap_angles(fold_literals(detach_taps(graph, taps))));
   if (options.sinks) graph = canonicalise(slide(graph, *options.sinks));
   weights.require_fit(graph);
 

@@ -84,11 +84,9 @@ Graph rewrite(const Graph& old, const std::function<int(Graph&, Node, int)>& rul
 
 bool is_pairwise(const Shape& shape) { return shape.tokens.name == "pairs"; }
 
-std::string to_string(const Shape& shape, std::int64_t rows) {
+std::string to_string(const Shape& shape) {
   std::vector<std::string> axes;
-  if (shape.has_tokens()) {
-    axes.push_back(rows == kNone ? std::string(shape.tokens.name) : std::to_string(rows));
-  }
+  if (shape.has_tokens()) axes.emplace_back(shape.tokens.name);
   for (int axis = 0; axis < shape.rank; ++axis) {
     axes.push_back(fmt::format("{}<{}>", shape.features[axis].name, shape.features[axis].extent));
   }

@@ -73,8 +73,8 @@ Graph rewrite(const Graph& old, const std::function<int(Graph& graph, Node node,
 /// Whether the shape is that of a value inside a score expression.
 bool is_pairwise(const Shape& shape);
 
-/// "[seq, model<512>]", or with `rows` given, "[3, model<512>]".
-std::string to_string(const Shape& shape, std::int64_t rows = kNone);
+/// "[seq, model<512>]".
+std::string to_string(const Shape& shape);
 
 /// What a node computes, without its inputs: equal for equal operations, on any compiler and at any context.
 std::string describe(const Node& node);

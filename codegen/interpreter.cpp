@@ -80,7 +80,7 @@ double element(const Node& node, const std::vector<Operand>& in, std::int64_t ro
       return row < layout::kPlainAnglePositions ? static_cast<float>(angle) : angle;
     }
     case Op::kGather: {
-      const double place = std::clamp(in[1](row, {}), 0.0, in[0].shape.features[0].extent - 1.0);
+      const double place = std::min(std::fmax(in[1](row, {}), 0.0), in[0].shape.features[0].extent - 1.0);
       return in[0](0, inserted(index, 0, static_cast<std::int64_t>(place)));
     }
     case Op::kContract: {

@@ -70,8 +70,7 @@ struct Memory {
   std::map<int, Place> shared;  ///< Of each attention that shares blocks.
   std::size_t state_bytes = 0;
   std::size_t branch_bytes = 0;  ///< What was encoded lies past this.
-  std::size_t buffer_bytes = 0;
-  std::size_t arena_bytes = 0;  ///< The buffers, then the tokens of a pass.
+  std::size_t buffer_bytes = 0;  ///< The scratch goes on with a pass's tokens, then each thread's own.
   std::size_t thread_bytes = 0;
   std::vector<std::size_t> working_bytes;  ///< What each kernel's tiles use of a thread's scratch.
 };
@@ -110,9 +109,12 @@ struct Plan {
     return graph[fusion.projections[product.roots[0]][0]].inputs[0];
   }
   [[nodiscard]] tenon_needs needs() const {
-    return {weights.hash,        weights.bytes,
-            memory.state_bytes,  memory.arena_bytes + memory.thread_bytes,
-            memory.thread_bytes, memory.branch_bytes};
+    return {.layout = weights.hash,
+            .weights_bytes = weights.bytes,
+            .state_bytes = memory.state_bytes,
+            .scratch_bytes = memory.buffer_bytes + layout::token_table_bytes(chunk) + memory.thread_bytes,
+            .thread_scratch_bytes = memory.thread_bytes,
+            .branch_bytes = memory.branch_bytes};
   }
 };
 

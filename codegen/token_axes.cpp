@@ -9,9 +9,11 @@
 namespace tenon::codegen {
 namespace {
 
-bool changes_length(const Graph& graph, const Node& node) {
-  return (node.op == Op::kUnfold || node.op == Op::kPrepend) &&
-         graph[node.inputs.back()].shape.tokens != node.shape.tokens;
+using enum TokenAxis::Length;
+
+bool changes_length(const Node& node) {
+  return node.op == Op::kPrepend ||
+         (node.op == Op::kUnfold && !ir::keeps_length(node.attributes, node.shape.features[0].extent));
 }
 
 [[noreturn]] void refuse_unknown(Axis tokens) {
@@ -28,8 +30,8 @@ int TokenAxes::place_of(Axis axis) const {
 
 void TokenAxes::derive(std::vector<std::int64_t>& lengths) const {
   for (std::size_t place = 0; place < all.size(); ++place) {
-    if (all[place].source == TokenAxis::kFixed) lengths[place] = all[place].axis.extent;
-    if (all[place].source < 0) continue;
+    if (all[place].length == kFixed) lengths[place] = all[place].axis.extent;
+    if (all[place].length != kDerived) continue;
     lengths[place] = layout::unfolded_length(static_cast<std::int32_t>(lengths[all[place].source]),
                                              all[place].spare, all[place].stride);
   }
@@ -48,23 +50,24 @@ TokenAxes find_token_axes(const Graph& graph) {
   for (const int id : graph.ports({Op::kTokens, Op::kInput})) {
     if (graph[id].shape.has_tokens()) define({graph[id].shape.tokens}, graph[id].line);
   }
+  if (graph.streams() && axes.place_of(graph.streamed) == kNone) refuse_unknown(graph.streamed);
   for (const Node& node : graph.nodes) {
     const Axis tokens = node.shape.tokens;
     const auto derives = [&](const Node& other) {
-      return other.shape.tokens == tokens && changes_length(graph, other);
+      return other.shape.tokens == tokens && changes_length(other);
     };
-    if (node.attributes.fn == Fn::kLearnedToken && tokens != graph.streamed &&
-        axes.place_of(tokens) == kNone && std::ranges::none_of(graph.nodes, derives)) {
-      define({tokens, TokenAxis::kFixed}, node.line);
+    if (node.attributes.fn == Fn::kLearnedToken && axes.place_of(tokens) == kNone &&
+        std::ranges::none_of(graph.nodes, derives)) {
+      define({tokens, kFixed}, node.line);
     }
-    if (!changes_length(graph, node)) continue;
+    if (!changes_length(node)) continue;
     const Axis from = graph[node.inputs.back()].shape.tokens;
     const int source = axes.place_of(from);
     if (source == kNone) refuse_unknown(from);
     const ir::Attributes& a = node.attributes;
     const int spare = node.op == Op::kUnfold ? a.before + a.after - node.shape.features[0].extent : 0;
-    const bool fixed = axes.all[source].source == TokenAxis::kFixed;
-    define(fixed ? TokenAxis{tokens, TokenAxis::kFixed} : TokenAxis{tokens, source, spare, a.stride},
+    const bool fixed = axes.all[source].length == kFixed;
+    define(fixed ? TokenAxis{tokens, kFixed} : TokenAxis{tokens, kDerived, source, spare, a.stride},
            node.line);
   }
   for (const Node& node : graph.nodes) {

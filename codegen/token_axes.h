@@ -9,12 +9,15 @@
 namespace tenon::codegen {
 
 struct TokenAxis {
-  static constexpr int kFixed = -2;
+  enum class Length : std::uint8_t {
+    kGiven,    ///< By the caller.
+    kFixed,    ///< Always the bound.
+    kDerived,  ///< From the length L of `source`: (L + spare) / stride + 1, or 0 if L + spare is negative.
+  };
 
   Axis axis;
-  /// kNone if the caller gives the length, and kFixed if that is always the bound. Otherwise the place of the
-  /// axis whose length L gives this one's: (L + spare) / stride + 1, or none where L + spare is negative.
-  int source = kNone;
+  Length length = Length::kGiven;
+  int source = kNone;  ///< A place among the axes.
   int spare = 0;
   int stride = 1;
   friend bool operator==(const TokenAxis&, const TokenAxis&) = default;

@@ -118,7 +118,7 @@ struct Attention {
   static constexpr int kTotal = kPeak + 1;
   static constexpr std::size_t kQueryBytes = kLayout.query_bytes();
   static constexpr std::size_t kQueryScale = kQueryBytes - sizeof(float);
-  static constexpr float kLowest = -3e38F;  // Finite, so that a row of -infinity gives zeros, not NaN.
+  static constexpr float kLowest = -__FLT_MAX__;  // Finite, so that a row of -infinity gives zeros, not NaN.
   using Ring = KvCache<kLayout>;
   using ValueProduct = Product<kLayout.value_format()>;
 

@@ -33,7 +33,7 @@ codegen::Scenario scenario_for(const codegen::Plan& plan, const ExplainFlags& ow
   codegen::Scenario scenario{check_inputs(plan, inputs), own.history};
   for (std::size_t place = 0; place < plan.axes.all.size(); ++place) {
     const codegen::Axis axis = plan.axes.all[place].axis;
-    if (plan.axes.all[place].source != codegen::kNone) continue;
+    if (plan.axes.all[place].length != codegen::TokenAxis::Length::kGiven) continue;
     const bool streamed = axis == plan.graph.streamed;
     const std::optional<int> wish = streamed || !plan.graph.streams() ? own.tokens : own.source;
     std::int64_t& length = scenario.lengths[place];

@@ -140,7 +140,8 @@ Expression ExpressionWriter::read(int node, const Element& at) {
   if (bound_.contains(node)) return {bound_.at(node), true};
   if (plan_.fusion.role[node] != Role::kInline) return load(node, plan_.graph[node].shape, at);
   const Node& inlined = plan_.graph[node];
-  const std::pair key{node, flatten(inlined.shape, at.indices, 0).text()};
+  const Index offset = flatten(inlined.shape, at.indices, 0);
+  const Reading key{node, at.row, offset.text(), offset.lane_step};
   if (kept_.contains(key)) return kept_.at(key);
   std::ptrdiff_t readings = 0;
   for (const Node& reader : plan_.graph.nodes) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "codegen/emit/names.h"
@@ -77,6 +78,9 @@ class ExpressionWriter {
   Expression combine(Fn fn, std::vector<Expression> operands);
 
  private:
+  /// A node, a row, and an offset with its step from lane to lane.
+  using Reading = std::tuple<int, std::string, std::string, std::int64_t>;
+
   Expression load(int node, const Shape& shape, const Element& at);
   Expression gather(const Node& node, const Element& at);
   Expression keep(const Expression& value, const std::string& wish);
@@ -86,7 +90,7 @@ class ExpressionWriter {
   Symbols& symbols_;
   Writer& out_;
   std::map<int, std::string> bound_;
-  std::map<std::pair<int, std::string>, Expression> kept_;
+  std::map<Reading, Expression> kept_;
   std::set<std::string> locals_;
 };
 

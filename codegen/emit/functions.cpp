@@ -50,13 +50,13 @@ void emit_pointer_checks(const Api& api, const Entry& entry, bool streams, Write
 void emit_whole(const Api& api, Writer& out) {
   const Plan& plan = api.plan;
   const auto varies = [&](const TokenAxis& axis) {
-    return axis.axis != plan.graph.streamed && axis.source != TokenAxis::kFixed;
+    return axis.axis != plan.graph.streamed && axis.length != TokenAxis::Length::kFixed;
   };
   out.line("rt::Call call(instance, rt::kNeeds);");
   for (const TokenAxis& axis : plan.axes.all) {
     if (!varies(axis)) continue;
     const std::string length = api.length(axis.axis);
-    if (axis.source != kNone) {
+    if (axis.length == TokenAxis::Length::kDerived) {
       out.line("const int32_t {} = {}({});", length, api.function(length),
                api.length(plan.axes.all[axis.source].axis));
     }
@@ -118,7 +118,7 @@ void add_start(const Api& api, std::vector<Function>& all) {
                    out.line("return status == TENON_OK ? {}.encode(rt::encode) : status;", kCall);
                  }});
   for (const TokenAxis& axis : api.plan.axes.all) {
-    if (axis.source < 0) continue;
+    if (axis.length != TokenAxis::Length::kDerived) continue;
     const std::string source = api.length(api.plan.axes.all[axis.source].axis);
     all.push_back({fmt::format("The rows on the axis {} that come from an input of the given length.",
                                api.names.axis(axis.axis)),

@@ -80,11 +80,11 @@ void emit_wrapper(const Api& api, const Entry& entry, std::string_view verb, Wri
   const auto rows_of = [&](int port) { return api.names.value(port) + ".rows()"; };
   const std::function<std::string(Axis)> length_of = [&](Axis tokens) -> std::string {
     if (tokens.extent == 0) return "1";
-    const int source = api.plan.axes.all[api.plan.axes.place_of(tokens)].source;
-    if (source == TokenAxis::kFixed) return std::to_string(tokens.extent);
-    if (source != kNone) {
+    const TokenAxis& axis = api.plan.axes.all[api.plan.axes.place_of(tokens)];
+    if (axis.length == TokenAxis::Length::kFixed) return std::to_string(tokens.extent);
+    if (axis.length == TokenAxis::Length::kDerived) {
       return fmt::format("{}({})", api.function(api.length(tokens)),
-                         length_of(api.plan.axes.all[source].axis));
+                         length_of(api.plan.axes.all[axis.source].axis));
     }
     return rows_of(
         *std::ranges::find(entry.inputs, tokens, [&](int port) { return graph[port].shape.tokens; }));

@@ -12,17 +12,17 @@ constexpr std::string_view kReserved =
     " alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t char16_t"
     " char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr"
     " constinit continue decltype default delete do double dynamic_cast else enum errno explicit export"
-    " extern false float for friend goto if inline int int32_t int64_t linux long main mutable namespace"
+    " extern false float for friend goto hwy if inline int int32_t int64_t linux long main mutable namespace"
     " new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast"
-    " requires restrict return short signed size_t sizeof static static_assert static_cast std stderr"
+    " requires restrict return rt short signed size_t sizeof static static_assert static_cast std stderr"
     " stdin stdout struct switch template tenon this thread_local throw true try typedef typeid typename"
-    " typeof union unix unsigned using virtual void volatile wchar_t while xor xor_eq ";
+    " typeof uint8_t union unix unsigned using virtual void volatile wchar_t while xor xor_eq ";
 
 // What generated functions call or declare themselves.
 constexpr std::string_view kInUse =
     " abs all_feeds angle attention call chunk copy_row cos count embed encode erf exp feed_count feeds"
     " floats floor for_lanes for_rows guards i instance iota layer less less_equal load log look_up matmul"
-    " max min outputs own pack pairs pass reduce_each reduce_lanes report report_done row row_at rows rt"
+    " max min outputs own pack pairs pass reduce_each reduce_lanes report report_done row row_at rows"
     " score sin slot_of smaller sqrt step store tanh to_float token transfer unfold wanted where ";
 
 bool is_listed(std::string_view list, const std::string& name) {
@@ -39,15 +39,18 @@ std::vector<std::string> words_of(const TensorName& name) {
   return words;
 }
 
-/// The first parameter that a constant comes from, or the first thing with a label.
-const Node& origin(const Graph& graph, int id) {
-  const Node& node = graph[id];
-  if (!node.label.empty() || node.op == Op::kParameter) return node;
-  for (const int input : node.inputs) {
-    const Node& found = origin(graph, input);
-    if (!found.label.empty() || found.op == Op::kParameter) return found;
+/// For each node, the first parameter that it comes from, or the first thing with a label, or else itself.
+std::vector<int> find_origins(const Graph& graph) {
+  const auto is_named = [&](int id) { return !graph[id].label.empty() || graph[id].op == Op::kParameter; };
+  std::vector<int> origins;
+  for (int id = 0; id < graph.size(); ++id) {
+    int origin = id;
+    for (const int input : graph[id].inputs) {
+      if (!is_named(origin) && is_named(origins[input])) origin = origins[input];
+    }
+    origins.push_back(origin);
   }
-  return node;
+  return origins;
 }
 
 /// One buffer holds a loop's value before, during and after it.
@@ -62,7 +65,7 @@ std::string carry_wish(const Graph& graph, int carry) {
 
 bool is_reserved(const std::string& name) { return is_listed(kReserved, name); }
 
-Names::Names(const Plan& plan) : plan_(plan) {
+Names::Names(const Plan& plan) : plan_(plan), origins_(find_origins(plan.graph)) {
   const Graph& graph = plan.graph;
   for (const int id : graph.ports({Op::kTokens, Op::kInput, Op::kOutput})) {
     values_[id] = claim(graph[id].label);
@@ -106,7 +109,7 @@ std::string Names::unused(const std::string& wish, const std::set<std::string>& 
 
 /// "q_proj" for layers.3.self_attn.q_proj.weight; "mlp_c_proj" where another module has a c_proj too.
 std::string Names::stem(int constant) const {
-  const Node& node = origin(plan_.graph, constant);
+  const Node& node = origin(constant);
   if (node.op != Op::kParameter) return node.label.empty() ? "constant" : node.label;
   const auto module_of = [](const Node& parameter) {
     std::vector<std::string> words = words_of(parameter.name);
@@ -125,17 +128,16 @@ std::string Names::stem(int constant) const {
 }
 
 std::string Names::constant_wish(int constant) const {
-  const Node& node = origin(plan_.graph, constant);
+  const Node& node = origin(constant);
   if (node.op != Op::kParameter) return stem(constant);
   return stem(constant) + (node.name.at(0).ends_with("bias") ? "_bias" : "_weight");
 }
 
 std::string Names::matrix_wish(const WeightEntry& entry) const {
-  const std::vector<std::string> words = words_of(origin(plan_.graph, entry.parts[0][0]).name);
+  const std::vector<std::string> words = words_of(origin(entry.parts[0][0]).name);
   const bool merged = entry.parts.size() > 1 || entry.parts[0].size() > 1;
-  const bool in_module =
-      words.size() > 2 && words.back() == "weight" &&
-      !origin(plan_.graph, entry.parts[0][0]).name.before.ends_with(words[words.size() - 3] + '.');
+  const bool in_module = words.size() > 2 && words.back() == "weight" &&
+                         !origin(entry.parts[0][0]).name.before.ends_with(words[words.size() - 3] + '.');
   if (merged && in_module) return words[words.size() - 3] + "_matrix";
   return stem(entry.parts[0][0]) + (merged ? "_merged_matrix" : "_matrix");
 }
@@ -183,7 +185,7 @@ std::optional<std::string> Names::computed_wish(int root) const {
     return (joins ? "after_" : "") + stem(graph[projections[0]].inputs[1]);
   }
   const auto constant = std::ranges::find_if(sources, [&](int id) { return plan_.rates.is_constant(id); });
-  if (constant == sources.end() || origin(graph, *constant).op != Op::kParameter) return std::nullopt;
+  if (constant == sources.end() || origin(*constant).op != Op::kParameter) return std::nullopt;
   return stem(*constant);
 }
 

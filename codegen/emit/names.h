@@ -30,6 +30,7 @@ class Names {
 
  private:
   std::string claim(const std::string& wish);
+  [[nodiscard]] const Node& origin(int constant) const { return plan_.graph[origins_[constant]]; }
   [[nodiscard]] std::string stem(int constant) const;
   [[nodiscard]] std::string constant_wish(int constant) const;
   [[nodiscard]] std::string matrix_wish(const WeightEntry& entry) const;
@@ -37,6 +38,7 @@ class Names {
   [[nodiscard]] std::optional<std::string> computed_wish(int root) const;
 
   const Plan& plan_;
+  std::vector<int> origins_;
   std::set<std::string> taken_;
   std::map<int, std::string> values_;
   std::map<int, std::string> matrices_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include "codegen/emit/expression.h"
 
@@ -94,11 +95,12 @@ class RowWriter {
     for_elements(shape, vectorise, body, with_index(at, axis, Index::variable(variable)), true);
   }
 
+  /// It must not hide that of an outer loop, and different axes may give one identifier.
   static std::string index_name(const Shape& shape, int axis) {
-    const bool repeated =
-        std::ranges::count(std::span(shape.features).first(axis), shape.features[axis].name, &Axis::name) > 0;
-    return fmt::format("{}{}_index", identifier_from(shape.features[axis].name),
-                       repeated ? std::to_string(axis) : "");
+    std::string stem = identifier_from(shape.features[axis].name);
+    const auto is_taken = [&](int outer) { return index_name(shape, outer) == stem + "_index"; };
+    while (std::ranges::any_of(std::views::iota(0, axis), is_taken)) stem += std::to_string(axis);
+    return stem + "_index";
   }
 
   /// Stores what a lambda's reduction gives. `opening` ends where the lambda's body begins.

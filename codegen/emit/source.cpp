@@ -33,7 +33,7 @@ void emit_forward(const Api& api, const Entry& entry, Rate rate, Writer& out) {
     out.line("rows = wanted;  // There is no state to keep up.");
   }
   for (const TokenAxis& axis : plan.axes.all) {
-    if (streams || axis.source != TokenAxis::kFixed) continue;
+    if (streams || axis.length != TokenAxis::Length::kFixed) continue;
     out.line("pass.header().lengths[{}] = {};", plan.axes.place_of(axis.axis), axis.axis.extent);
   }
   emit_stage(plan, api.names, rate, out);

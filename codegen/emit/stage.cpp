@@ -84,9 +84,9 @@ class StageWriter {
     const bool wraps = next == end && product.loop != kNone;
     if (wraps) next = std::ranges::find_if(plan_.kernels, follows);
     if (next == end) return "Upcoming{}";
-    const Place& place = plan_.weights.of(plan_.pack_of(*next)).place;
-    return fmt::format("Upcoming{{{}{}, {}}}", place.offset + (wraps ? place.stride : 0),
-                       place.stride == 0 ? "" : fmt::format(" + layer * {}", place.stride), place.bytes);
+    Place place = plan_.weights.of(plan_.pack_of(*next)).place;
+    if (wraps) place.offset += place.stride;
+    return fmt::format("Upcoming{{{}, {}}}", offset_of(place), place.bytes);
   }
 
   void emit_product(const Kernel& kernel, Writer& code) {

@@ -12,12 +12,12 @@ std::string_view spelling(layout::Format format) {
   return kNames[static_cast<int>(format)];
 }
 
+}  // namespace
+
 std::string offset_of(const Place& place) {
   return place.stride == 0 ? std::to_string(place.offset)
                            : fmt::format("{} + layer * {}", place.offset, place.stride);
 }
-
-}  // namespace
 
 std::string initialiser_of(const layout::Cache& cache) {
   return fmt::format(
@@ -127,8 +127,8 @@ std::string Symbols::address(const Place& place) {
                                 : place.area == Area::kState   ? "pass.state"
                                 : place.area == Area::kScratch ? "pass.scratch"
                                                                : "own";
-  std::string text = place.offset == 0 ? std::string(base) : fmt::format("{} + {}", base, place.offset);
-  return place.stride == 0 ? text : fmt::format("{} + layer * {}", text, place.stride);
+  return place.offset == 0 && place.stride == 0 ? std::string(base)
+                                                : fmt::format("{} + {}", base, offset_of(place));
 }
 
 void Symbols::declare(Writer& out) {

@@ -12,6 +12,9 @@
 
 namespace tenon::codegen {
 
+/// "4096 + layer * 512".
+std::string offset_of(const Place& place);
+
 /// "{.bits = 16, .heads = 3, ...}".
 std::string initialiser_of(const layout::Cache& cache);
 

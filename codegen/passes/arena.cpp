@@ -58,8 +58,6 @@ class MemoryPlanner {
     }
     // C has no empty arrays.
     memory_.buffer_bytes = std::max<std::size_t>(pack_by_lifetime(scratch, gap), layout::kLineBytes);
-    memory_.arena_bytes =
-        memory_.buffer_bytes + (graph_.streams() ? layout::token_table_bytes(plan_.chunk) : 0);
     for (int id = 0; id < graph_.size(); ++id) {
       if (graph_[id].op == Op::kRepeat) memory_.places[id] = memory_.places.at(holder(id));
     }

@@ -29,6 +29,13 @@ bool is_alias(const Node& node) {
 
 bool is_elementwise(const Node& node) { return node.op == Op::kMap || is_copy(node); }
 
+/// Whether attention can compute it for one query and a vector of keys.
+bool suits_scores(const Node& node) {
+  const Fn fn = node.attributes.fn;
+  if (node.op == Op::kPosition) return fn == Fn::kQuery || fn == Fn::kKey || fn == Fn::kDistance;
+  return node.op == Op::kMap || (is_view(node) && node.op != Op::kAngle);
+}
+
 /// Whether `reader` reads its inputs element by element, and can thus take them as expressions.
 bool takes_expression(const Node& reader) {
   return is_elementwise(reader) || reader.op == Op::kReduce || reader.op == Op::kConcat;
@@ -54,6 +61,7 @@ class Fuser {
       for (const int input : graph[id].inputs) last_pack_[id] = std::max(last_pack_[id], last_pack_[input]);
       if (graph[id].op == Op::kPack) last_pack_[id] = id;
     }
+    for (const int repeat : graph.ports({Op::kRepeat})) keep_products_for_taps(repeat);
   }
 
   /// Inlines all that it can, then stores whatever turns out not to fit its place, until nothing changes.
@@ -73,6 +81,17 @@ class Fuser {
   }
 
  private:
+  /// A loop also waits for the products that only its taps read, so those cannot take its result as epilogue.
+  void keep_products_for_taps(int repeat) {
+    int last = kNone;
+    for (const int tap : graph_.ports({Op::kTap})) {
+      if (rates_.varies_in[tap] == rates_.runs_in[repeat]) last = std::max(last, last_pack_[tap]);
+    }
+    for (const int id : graph_.ports({Op::kProject})) {
+      if (last_pack_[id] > last_pack_[repeat] && last_pack_[id] <= last) forced_[id] = true;
+    }
+  }
+
   [[nodiscard]] Fusion assign_roles() const {
     Fusion fusion{std::vector<Role>(graph_.size()), std::vector<std::vector<int>>(graph_.size())};
     std::vector<int> owner(graph_.size(), kNone);
@@ -99,14 +118,14 @@ class Fuser {
     const bool addressed = std::ranges::any_of(readers_[id], [&](int reader) {
       return rates_.rate[id] != Rate::kPair && takes_address(graph_[reader], id);
     });
-    if (node.op == Op::kLiteral && !addressed) return Role::kInline;
+    if (node.op == Op::kLiteral && !addressed && !forced_[id]) return Role::kInline;
     if (rates_.is_constant(id)) return readers_[id].empty() ? Role::kUnneeded : Role::kGiven;
     if (node.op == Op::kTokens || node.op == Op::kInput) return Role::kGiven;
     if (rates_.rate[id] == Rate::kPair) {
-      if (node.op == Op::kMap || (is_view(node) && node.op != Op::kAngle)) return Role::kInline;
+      if (suits_scores(node)) return Role::kInline;
       throw Error(
-          "a score expression makes a value of shape {} by reducing or reshaping\n"
-          "  it may use only elementwise operations and `gather`",
+          "a value of shape {} cannot be part of a score expression, which is all that `pairs` is for\n"
+          "  use only elementwise operations and `gather`, and for positions `query`, `key` and `distance`",
           to_string(node.shape));
     }
     if (forced_[id]) return Role::kRoot;

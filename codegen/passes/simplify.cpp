@@ -40,16 +40,55 @@ void require_taps_add_little(const Graph& graph) {
   }
 }
 
+/// A loop over encoded values has ended before a step begins.
+void require_taps_in_step(const Graph& graph) {
+  const Rates rates = find_rates(graph);
+  for (const int carry : graph.ports({Op::kCarry})) {
+    for (const int tap : graph.ports({Op::kTap})) {
+      if (rates.varies_in[tap] != rates.varies_in[carry]) continue;
+      if (rates.rate[tap] != Rate::kToken || rates.rate[carry] == Rate::kToken) continue;
+      throw Error(
+          "the tap {:?} follows a decoder's tokens, but its loop of layers runs before them\n  move it out "
+          "of the loop",
+          graph[tap].label);
+    }
+  }
+}
+
+/// Which values would change the result if they changed by a full turn.
+std::vector<bool> find_aperiodic(const Graph& graph) {
+  constexpr Op kRearranging[] = {Op::kBroadcast, Op::kReshape, Op::kTranspose,
+                                 Op::kSlice,     Op::kConcat,  Op::kTap};
+  constexpr Fn kShifting[] = {Fn::kAdd, Fn::kSubtract, Fn::kNegate};
+  std::vector<bool> aperiodic(graph.size());
+  for (int id = graph.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    const Fn fn = node.attributes.fn;
+    if (fn == Fn::kSin || fn == Fn::kCos) continue;
+    const bool keeps_turns = node.op == Op::kMap ? std::ranges::count(kShifting, fn) > 0
+                                                 : std::ranges::count(kRearranging, node.op) > 0;
+    for (const int input : node.inputs) aperiodic[input] = aperiodic[input] || aperiodic[id] || !keeps_turns;
+  }
+  return aperiodic;
+}
+
 }  // namespace
 
 Graph set_context(const Graph& graph, int tokens) {
   const std::vector<TokenAxis> axes = find_token_axes(graph).all;
-  if (!graph.streams() && axes.size() != 1) {
+  if (!graph.streams() && (axes.size() != 1 || axes[0].length != TokenAxis::Length::kGiven)) {
     throw Error(
-        "--context needs a decoder, or an encoder with one token axis\n"
+        "--context needs a decoder, or an encoder whose one token axis is that of its inputs\n"
         "  change the declaration's bounds instead");
   }
   const Axis bounded_axis = graph.streams() ? graph.streamed : axes[0].axis;
+  if (tokens != bounded_axis.extent &&
+      std::ranges::count(axes, Axis{bounded_axis.name, tokens}, &TokenAxis::axis) > 0) {
+    throw Error(
+        "a context of {1} would make {0}<{2}> the same axis as the model's {0}<{1}>\n"
+        "  choose another --context, or give one of the two another name",
+        bounded_axis.name, tokens, bounded_axis.extent);
+  }
   Graph bounded = rewrite(graph, [&](Graph& out, Node node, int) {
     if (node.shape.tokens == bounded_axis) node.shape.tokens.extent = tokens;
     if (node.op == Op::kGather && out[node.inputs[1]].op == Op::kPosition && !is_pairwise(node.shape)) {
@@ -93,7 +132,10 @@ Graph number_taps(Graph graph) {
 
 Graph detach_taps(const Graph& graph, bool keep) {
   const Graph numbered = keep ? number_taps(canonicalise(graph)) : graph;
-  if (keep) require_taps_add_little(numbered);
+  if (keep) {
+    require_taps_add_little(numbered);
+    require_taps_in_step(numbered);
+  }
   return rewrite(numbered, [&](Graph& out, Node node, int) {
     if (node.op != Op::kTap) return out.add(std::move(node));
     const int tapped = node.inputs[0];
@@ -123,6 +165,23 @@ Graph fold_literals(const Graph& graph) {
     return out.add(
         {.op = Op::kLiteral,
          .attributes = {.value = apply_scalar(node.attributes.fn, operands[0], operands[1], operands[2])}});
+  });
+}
+
+Graph unwrap_angles(const Graph& graph) {
+  const std::vector<bool> aperiodic = find_aperiodic(graph);
+  return rewrite(graph, [&](Graph& out, Node node, int id) {
+    if (node.op != Op::kAngle || !aperiodic[id]) return out.add(std::move(node));
+    const auto widened = [&](int part, int kept) {
+      return out.add(
+          {.op = Op::kBroadcast, .shape = node.shape, .inputs = {part}, .attributes = {.kept = kept}});
+    };
+    const int position = out.add(
+        {.op = Op::kPosition, .shape = {.tokens = node.shape.tokens}, .attributes = {.fn = Fn::kToken}});
+    node.inputs = {widened(position, 0), widened(node.inputs[0], 1)};
+    node.op = Op::kMap;
+    node.attributes = {.fn = Fn::kMultiply};
+    return out.add(std::move(node));
   });
 }
 

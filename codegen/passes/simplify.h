@@ -18,6 +18,9 @@ Graph detach_taps(const Graph& graph, bool keep);
 /// Computes functions of plain numbers.
 Graph fold_literals(const Graph& graph);
 
+/// An angle wraps at a full turn, late in a stream. Where that could show, it becomes a plain product.
+Graph unwrap_angles(const Graph& graph);
+
 /// Drops dead nodes, merges equal ones, and numbers the rest by a walk from the outputs. Compilers evaluate
 /// arguments in different orders; after this pass the graph no longer shows which one traced it.
 Graph canonicalise(const Graph& graph);

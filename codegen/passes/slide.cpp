@@ -32,11 +32,15 @@ std::vector<bool> find_rotated(const Graph& graph) {
   return rotated;
 }
 
-bool reads_absolute_positions(const Graph& graph, int score) {
-  const Node& node = graph[score];
-  if (node.op == Op::kPosition) return node.attributes.fn != Fn::kDistance;
-  return is_pairwise(node.shape) &&
-         std::ranges::any_of(node.inputs, [&](int input) { return reads_absolute_positions(graph, input); });
+/// Which parts of score expressions read a position, and not only a distance.
+std::vector<bool> find_absolute(const Graph& graph) {
+  std::vector<bool> absolute;
+  for (const Node& node : graph.nodes) {
+    const bool inherits = std::ranges::any_of(node.inputs, [&](int input) { return absolute[input]; });
+    const bool is_absolute = node.op == Op::kPosition && node.attributes.fn != Fn::kDistance;
+    absolute.push_back(is_pairwise(node.shape) && (is_absolute || inherits));
+  }
+  return absolute;
 }
 
 }  // namespace
@@ -49,12 +53,13 @@ Graph slide(const Graph& graph, int sinks) {
                 std::min(layout::kMaxSinks, capacity - 1), sinks);
   }
   const std::vector<bool> rotated = find_rotated(graph);
+  const std::vector<bool> absolute = find_absolute(graph);
   // Each value of a token that stands no later than the context's end.
   std::vector<int> at_end(graph.size());
   return rewrite(graph, [&](Graph& out, Node node, int id) {
     ir::Attributes& attributes = node.attributes;
     if (node.op == Op::kAttention && node.shape.tokens == graph.streamed) {
-      if (reads_absolute_positions(graph, graph[id].inputs[3])) refuse("its scores read absolute positions");
+      if (absolute[graph[id].inputs[3]]) refuse("its scores read absolute positions");
       if (attributes.causal && (attributes.window == 0 || attributes.window > capacity)) {
         attributes.window = capacity - sinks;
         attributes.count = sinks;

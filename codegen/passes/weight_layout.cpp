@@ -5,11 +5,24 @@
 
 #include <algorithm>
 
+#include "codegen/error.h"
 #include "codegen/hash.h"
 #include "runtime/image.h"
 
 namespace tenon::codegen {
 namespace {
+
+/// Generated code indexes it with an int.
+WeightEntry array_entry(const Graph& graph, int constant) {
+  const Shape& shape = graph[constant].shape;
+  if (shape.width() > INT32_MAX) {
+    throw Error(
+        "a table of shape {} has 2^31 elements or more, which only a matrix may\n"
+        "  give it two axes, and apply it to values with one feature axis",
+        to_string(shape));
+  }
+  return {.parts = {{constant}}, .place = {.bytes = shape.width() * sizeof(float)}};
+}
 
 WeightEntry matrix_entry(const Graph& graph, layout::Format format, std::vector<std::vector<int>> parts) {
   layout::Matrix matrix{format, graph[parts[0][0]].shape.last_extent(), 0};
@@ -49,9 +62,7 @@ WeightLayout collect_entries(const Plan& plan) {
         add(root, matrix_entry(graph, graph[root].format, {{graph[root].inputs[0]}}));
       }
       for (const int source : plan.fusion.sources(graph, root)) {
-        if (plan.rates.is_constant(source)) {
-          add(source, {.parts = {{source}}, .place = {.bytes = graph[source].shape.width() * sizeof(float)}});
-        }
+        if (plan.rates.is_constant(source)) add(source, array_entry(graph, source));
       }
     }
   }

@@ -1,15 +1,14 @@
 #include "codegen/weights/packer.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <cstring>
-#include <future>
 #include <numeric>
 #include <random>
 
 #include "codegen/error.h"
 #include "codegen/interpreter.h"
+#include "codegen/tasks.h"
 #include "codegen/weights/panel.h"
 #include "runtime/image.h"
 
@@ -17,19 +16,6 @@ namespace tenon::codegen {
 namespace {
 
 using layout::kPanelOutputs;
-
-void parallel_for(int threads, int tasks, const std::function<void(int)>& task) {
-  std::atomic<int> next = 0;
-  const auto work = [&] {
-    for (int index = next++; index < tasks; index = next++) task(index);
-  };
-  std::vector<std::future<void>> helpers;
-  for (int helper = 1; helper < std::min(threads, tasks); ++helper) {
-    helpers.push_back(std::async(std::launch::async, work));
-  }
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
-}
 
 std::vector<float> evaluate(const Plan& plan, const WeightSource& weights, int node, int pass) {
   const Array value = Interpreter(plan.graph, weights).constant(node, pass);
@@ -49,10 +35,15 @@ class Panels {
       for (const int node : part) {
         if (graph_[node].op == Op::kParameter) continue;
         computed_[node] = evaluate(plan, weights, node, pass);
-        // Quantising would turn such an element into a number.
-        if (std::ranges::all_of(computed_[node], [](float value) { return std::isfinite(value); })) continue;
-        throw Error("a matrix {} that the declaration computes from its weights holds NaN or infinity",
-                    to_string(graph_[node].shape));
+        // Infinity serves a table of masks, but quantising would turn it into a number.
+        const auto fits = [&](float value) {
+          return layout::is_quantised(entry.matrix.format) ? std::isfinite(value) : !std::isnan(value);
+        };
+        if (std::ranges::all_of(computed_[node], fits)) continue;
+        throw Error(
+            "a matrix {} that the declaration computes holds NaN or infinity\n"
+            "  only `exact` and `bf16` keep infinity; for a mask, a large negative number serves too",
+            to_string(graph_[node].shape));
       }
     }
   }
@@ -134,7 +125,7 @@ std::vector<std::uint8_t> encode_entry(const Plan& plan, const WeightSource& wei
   const std::vector<float> factors =
       layout::is_quantised(matrix.format) ? choose_factors(matrix, panels) : std::vector<float>{};
   start_with(factors);
-  parallel_for(threads, matrix.panels, [&](int panel) {
+  share_tasks(threads, matrix.panels, [&](int panel, int /*worker*/) {
     encode_panel(matrix, panels.rows(panel), factors, &bytes[matrix.panel_offset(panel)]);
   });
   return bytes;

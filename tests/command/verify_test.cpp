@@ -53,6 +53,18 @@ constexpr auto graph = encoder_of<roots>({.precision = Precision::int8});)");
   CHECK(outcome.err.find("holds NaN") != std::string::npos);
 }
 
+TEST_CASE("an angle that is not only turned keeps growing on a long stream") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "decay.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+constexpr auto decay(Scope p) { return input<seq<8>, part<1>>(p, "x") + exp(angle<seq<8>>(constant<part<1>>(p, {-1e-4}))); }
+constexpr auto graph = decoder_of<decay>();)");
+  constexpr int kTokens = 40'000;
+  const Tensors outputs =
+      evaluate({folder / "decay.cpp"}, {{"x", {{kTokens, 1}, std::vector<float>(kTokens)}}});
+  CHECK(std::abs(outputs.at("logits").values.back() - std::exp(-1e-4 * (kTokens - 1))) < 1e-6);
+}
+
 TEST_CASE("no minimum or maximum hides a NaN") {
   const std::string target = GENERATE("native", "scalar");
   std::vector<float> values(std::size_t{3} * 67, 0.5F);

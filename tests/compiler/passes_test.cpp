@@ -16,6 +16,7 @@
 namespace tenon::test {
 namespace {
 
+using Catch::Matchers::ContainsSubstring;
 using codegen::Area;
 using codegen::Kernel;
 using codegen::Op;
@@ -68,6 +69,38 @@ constexpr auto tap_of_its_own(Scope p) {
   if (kInLoop) layers<2>(p / "layers", x, [](Target y, Scope) -> Target { return tap("inside", y * y); });
   if (!kInLoop) tap("error", x - input<tgt<12>, D>(p, "wanted"));
   return exp(x);
+}
+
+constexpr auto namesakes(Scope p) {
+  const auto memory = input<seq<16>, heads<2>, D>(p, "source");
+  return attention(input<seq<32>, heads<2>, D>(p, "x"), memory, memory, full);
+}
+
+constexpr auto only_learned_tokens(Scope p) { return parameter<seq<8>, D>(p / "queries") + input<D>(p, "x"); }
+
+constexpr auto position_of_a_pair(Scope p) {
+  const auto x = input<seq<8>, heads<2>, D>(p, "x");
+  return attention(x, x, x, full, [](Scores<heads<2>> s) { return s.score + position(s.score); });
+}
+
+constexpr auto stride_within_its_bound(Scope p) {
+  return unfold<taps<3>, 2, 2, 2>(input<frames<3>, D>(p, "x"));
+}
+
+constexpr auto streams_no_input(Scope p) {
+  return unfold<taps<2>, 2, 0, 0>(input<src<8>, D>(p, "source")) + position(input<frames<4>, D>(p, "unread"));
+}
+
+constexpr auto tap_of_a_later_step(Scope p) {
+  const Target x = input<tgt<12>, D>(p, "x");
+  return x + layers<3>(p, input<D>(p, "style"), [&](tenon::Tensor<D> style, Scope) {
+           tap("styled", x * style);
+           return tanh(style);
+         });
+}
+
+constexpr auto vast_table(Scope p) {
+  return gather(parameter<vocab<1 << 18>, heads<32>, head<256>>(p / "table"), tokens<seq<8>>(p));
 }
 
 constexpr auto kTranslator = decoder_of<translator>();
@@ -195,15 +228,45 @@ TEST_CASE(
 TEST_CASE("a tap that needs a loop or an input of its own is refused") {
   static constexpr auto kLoop = encoder_of<tap_of_its_own<true>>();
   static constexpr auto kInput = encoder_of<tap_of_its_own<false>>();
-  CHECK_THROWS_WITH(plan_of(kLoop, {.taps = true}),
-                    Catch::Matchers::ContainsSubstring("that no output needs"));
-  CHECK_THROWS_WITH(plan_of(kInput, {.taps = true}),
-                    Catch::Matchers::ContainsSubstring("\"wanted\" is read only for a tap"));
+  CHECK_THROWS_WITH(plan_of(kLoop, {.taps = true}), ContainsSubstring("that no output needs"));
+  CHECK_THROWS_WITH(plan_of(kInput, {.taps = true}), ContainsSubstring("\"wanted\" is read only for a tap"));
 }
 
 TEST_CASE("a value that leaks out of a loop is refused") {
   static constexpr auto kLeaks = decoder_of<leaks>();
-  CHECK_THROWS_WITH(plan_of(kLeaks), Catch::Matchers::ContainsSubstring("used outside"));
+  CHECK_THROWS_WITH(plan_of(kLeaks), ContainsSubstring("used outside"));
+}
+
+TEST_CASE("a context neither merges two axes nor cuts learned tokens") {
+  static constexpr auto kNamesakes = decoder_of<namesakes>();
+  static constexpr auto kLearned = encoder_of<only_learned_tokens>();
+  CHECK(plan_of(kNamesakes, {.context = 32}).context == 32);
+  CHECK_THROWS_WITH(plan_of(kNamesakes, {.context = 16}),
+                    ContainsSubstring("the same axis as the model's seq<16>"));
+  CHECK_THROWS_WITH(plan_of(kLearned, {.context = 3}), ContainsSubstring("--context needs"));
+}
+
+TEST_CASE("a pair has no position of its own") {
+  static constexpr auto kGraph = encoder_of<position_of_a_pair>();
+  CHECK_THROWS_WITH(plan_of(kGraph), ContainsSubstring("`query`, `key` and `distance`"));
+}
+
+TEST_CASE("a token axis needs exactly one source of its length") {
+  static constexpr auto kTwo = encoder_of<stride_within_its_bound>();
+  static constexpr auto kNone = decoder_of<streams_no_input>();
+  CHECK_THROWS_WITH(plan_of(kTwo), ContainsSubstring("frames<3> gets its length in two different ways"));
+  CHECK_THROWS_WITH(plan_of(kNone), ContainsSubstring("has the token axis frames<4>"));
+}
+
+TEST_CASE("a loop over encoded values cannot tap a step") {
+  static constexpr auto kGraph = decoder_of<tap_of_a_later_step>();
+  CHECK_THROWS_WITH(plan_of(kGraph, {.taps = true}),
+                    ContainsSubstring("\"styled\" follows a decoder's tokens"));
+}
+
+TEST_CASE("a table that an int cannot index is refused") {
+  static constexpr auto kGraph = encoder_of<vast_table>();
+  CHECK_THROWS_WITH(plan_of(kGraph), ContainsSubstring("2^31 elements"));
 }
 
 TEST_CASE("the arena never overlaps buffers that live at the same time, nor their guards") {

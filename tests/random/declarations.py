@@ -57,9 +57,13 @@ class Declaration:
         self.chunk = self.random.choice([0, 1, 3, 8, 19]) if self.decodes else 0
         self.main = Axis("seq", self.random.choice([5, 24, 200]))
         self.streamed = self.main if self.decodes else None
+        self.source, self.source_stride = None, self.random.choice([(2, -1), (3, 0), (1, 2)])
         self.start(self.main, "main")
         if self.random.random() < 0.4:
-            self.start(Axis("src", self.random.choice([7, 150])), "source")
+            self.source = Axis(self.random.choice(["src", "src", "seq"]), self.random.choice([7, 150]))
+            self.start(self.source, "source")
+        if self.random.random() < 0.15:
+            self.start(self.main, "second")
         for index in kept:
             self.random = random.Random(f"{seed} {index}")
             self.statement()
@@ -80,7 +84,9 @@ class Declaration:
         return self.decodes and not re.search(r"positions?\(|angle<|rope\(v\d+, 100\)|s\.query", self.text())
 
     def axis(self, extent=None):
-        self.axes.append(f"a{len(self.axes)}")
+        """Some names have no letter that an identifier of generated code could keep."""
+        number = len(self.axes)
+        self.axes.append(self.random.choice([f"a{number}", chr(ord("木") + number)]))
         return Axis(self.axes[-1], extent or self.random.choice(self.extents))
 
     def scope(self):
@@ -138,7 +144,8 @@ class Declaration:
                  self.pool, self.split, self.merge, self.transpose, self.slice, self.concat, self.positions,
                  self.unfold, self.prepend, self.attention, self.attention, self.loop, self.tap,
                  self.constant, self.broadcast, self.square, self.contract, self.tie, self.fused,
-                 self.global_input, self.learned_tokens, self.convolve]  # fmt: skip
+                 self.global_input, self.learned_tokens, self.convolve, self.view_twice, self.relative,
+                 self.twin_axes, self.side_output, self.look_up]  # fmt: skip
         self.random.choice(kinds)(self.pick())
 
     def unary(self, x):
@@ -154,7 +161,7 @@ class Declaration:
 
     def linear(self, x, out=None):
         out = out or self.axis(self.random.choice(self.extents if len(x.features) == 1 else NARROW))
-        options = self.random.choice(["", ", with_bias", ", transposed"])
+        options = self.random.choice(["", ", with_bias", ", transposed", ", with_bias, Precision::exact"])
         weights = f"Linear<{x.features[-1]}, {out}{options}>({self.scope()})"
         return self.let(f"linear({x}, {weights})", x.tokens, [*x.features[:-1], out], x)
 
@@ -228,6 +235,40 @@ class Declaration:
         turned = f"split<{rows}, {columns}>(merge<{self.axis(x.width)}>(transpose({x})))"
         self.like(x, f"{x} + 2 * tanh(relabel<{columns}>({turned}))")
 
+    def twin_axes(self, x):
+        """One axis twice, so that a value meets its own transpose with no copy between."""
+        axis = self.axis(self.random.choice([2, 5, 17]))
+        x = self.fit(x, [axis, axis])
+        self.values.remove(x)
+        self.let(f"merge<{(whole := self.axis(x.width))}>({x} + 2 * transpose({x}))", x.tokens, [whole], x)
+
+    def view_twice(self, x):
+        """One expression reads a view at two places: along the lanes, and at one element."""
+        if len(x.features) < 4:
+            last, one = x.features[-1], self.axis(1)
+            part = self.axis(self.random.randint(1, last.extent))
+            view = f"slice<{part}, {last.extent - part.extent}>({x})"
+            wide = Value("", x.tokens, (*x.features[:-1], one, part))
+            element = f"slice<{one}, {self.random.choice([0, part.extent - 1])}>({view})"
+            self.let(f"broadcast<{wide.axes}>({view}) + 2 * {element}", x.tokens, wide.features, x)
+
+    def relative(self, x):
+        """A sequence meets what was pooled from itself."""
+        if pooled := self.pool(x):
+            self.like(x, f"{x} + 2 * {pooled}", pooled)
+
+    def look_up(self, x):
+        """In a table that was encoded."""
+        source = self.pick(lambda value: value.tokens != self.streamed)
+        if source and x.tokens:
+            table = self.fit(self.pool(source) or source, [self.axis(3), self.axis(5)])
+            self.let(f"gather({table}, position({x}) / 2)", x.tokens, table.features[1:], table)
+
+    def side_output(self, x):
+        """Later statements may read it too."""
+        if self.loop_depth == 0 and (not self.decodes or x.tokens == self.main):
+            self.output(x)
+
     def reduce(self, x):
         axis, verb = self.random.choice(x.features), self.random.choice(["sum", "mean", "maximum"])
         reduced = f"tanh({verb}<{axis}>({x}))"
@@ -278,7 +319,8 @@ class Declaration:
             return self.like(x, f"{x} + iota<{x.features[-1]}>(p) / 100")
         table = f"parameter<{self.axis(3)}, {listed(x.features)}>({self.scope()})"
         forms = [f"{x} + sin(position({x}))", f"{x} + gather({table}, position({x}) / 2)",
-                 f"{x} + cos(angle<{x.tokens}>(iota<{x.features[-1]}>(p) / 512))"]  # fmt: skip
+                 f"{x} + cos(angle<{x.tokens}>(iota<{x.features[-1]}>(p) / 512))",
+                 f"{x} * exp(-angle<{x.tokens}>(iota<{x.features[-1]}>(p) / 4096))"]  # fmt: skip
         if x.tokens.extent <= 24 and len(x.features) == 1:
             rows = self.axis(x.tokens.extent)
             forms.append(f"add_positions({x}, Embedding<{rows}, {x.features[0]}>({self.scope()}))")
@@ -291,13 +333,14 @@ class Declaration:
             return
         taps = self.axis(self.random.randint(1, 4))
         before = taps.extent - 1 if x.tokens == self.streamed else self.random.randrange(taps.extent)
-        strides = x.tokens.name == "src" and self.loop_depth == 0 and self.random.random() < 0.5
-        tokens = Axis("frames", (x.tokens.extent + 1) // 2) if strides else x.tokens
-        sizes = f"{taps}, {2 if strides else 1}, {before}, {taps.extent - 1 - before}"
+        strides = x.tokens == self.source and self.loop_depth == 0 and self.random.random() < 0.5
+        stride, spare = self.source_stride if strides else (1, -1)
+        tokens = Axis("frames", (x.tokens.extent + spare) // stride + 1) if strides else x.tokens
+        sizes = f"{taps}, {stride}, {before}, {taps.extent + spare - before}"
         self.let(f"unfold<{sizes}>({x})", tokens, [taps, *x.features], x)
 
     def prepend(self, x):
-        if x.tokens and x.tokens.name == "src":
+        if x.tokens and x.tokens == self.source:
             row = self.parameter(x.features)
             self.let(f"prepend({row}, {x})", Axis("prefixed", x.tokens.extent + 1), x.features, x, row)
 
@@ -344,6 +387,10 @@ class Declaration:
         table = f"parameter<{self.axis(5)}, {heads}>({self.scope()})"
         scores = ["s.score", "s.score", "alibi(s)", "2 * tanh(s.score)", "s.score + sin(s.query + 2 * s.key)",
                   f"s.score + gather({table}, abs(s.distance))"]  # fmt: skip
+        if self.random.random() < 0.5 and (outside := self.pick(lambda value: value.tokens is None)):
+            bias = self.fit(outside, [heads])
+            scores = [f"s.score * tanh({bias}) + s.distance * tanh({bias}) / 16"]
+            self.read.add(bias)
         score = f"[&](Scores<{heads}> s) {{ return {self.random.choice(scores)}; }}"
         rotated = "rope({}, 1000)" if key.extent % 2 == 0 and memory.tokens == x.tokens else "{}"
         operands = f"{rotated.format(q)}, {rotated.format(k)}, {v}"
@@ -353,17 +400,23 @@ class Declaration:
 
     def loop(self, x):
         if self.loop_depth < 2:
+            side = (
+                self.linear(x, x.features[-1])
+                if self.loop_depth == 0 and self.random.random() < 0.3
+                else None
+            )
             result = Value(f"v{len(self.lines)}", x.tokens, x.features)
             kinds = self.random.choice([1, 1, 2])
             count = kinds * self.random.randint(1, 3 - self.loop_depth)
             self.lines.append(f"const auto {result} = layers<{count}>({self.scope()}, {x}")
             for _ in range(kinds):
-                self.layer(x, self.random.randint(1, 4 // kinds))
+                self.layer(x, self.random.randint(1, 4 // kinds), side)
             self.lines.append(");")
             self.read.add(x)
             self.values.append(result)
 
-    def layer(self, x, statements):
+    def layer(self, x, statements, side):
+        """A tap reads `side`, which the loop may not need otherwise."""
         outside = list(self.values), list(self.matrices)
         carry = Value(f"c{len(self.lines)}", x.tokens, x.features)
         self.lines.append(f", [&](Tensor<{x.axes}> {carry}, Scope p) -> Tensor<{x.axes}> {{")
@@ -373,6 +426,8 @@ class Declaration:
             self.statement()
         last = next(value for value in reversed(self.values) if value.tokens == x.tokens)
         last = last if last.features == x.features else self.fit(last, x.features)
+        if side:
+            self.lines.append(f'tap("t{len(self.lines)}", {last} + {side});')
         self.lines.append(f"return {self.random.choice([f'{last}', f'{carry} + {last}'])}; }}")
         self.loop_depth -= 1
         self.values, self.matrices = outside

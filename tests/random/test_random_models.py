@@ -22,6 +22,7 @@ def flags_of(seed, declaration):
     if declaration.decodes:
         flags += ["--chunk", draw([1, 3, 8, 19, 1000])]
         flags += draw([[]] * 9 + [["--int8-cache"]])
+        flags += draw([[], [], ["--context", draw([3, declaration.main.extent - 1])]])
         flags += draw([[], ["--slide=2"]]) if declaration.slides else []
     return list(map(str, flags))
 
