@@ -141,11 +141,4 @@ std::vector<fs::path> cache_files() {
   return files;
 }
 
-std::string file_identity(const fs::path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return "absent";
-  return fmt::format("{}:{}:{}:{}.{}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
-}
-
 }  // namespace tenon::cli

@@ -35,7 +35,4 @@ bool is_cache_name(const fs::path& path);
 /// The files that Tenon wrote, unfinished ones included. The folder may hold others.
 std::vector<fs::path> cache_files();
 
-/// Changes whenever the file does. Unlike a hash of a checkpoint, it costs nothing.
-std::string file_identity(const fs::path& file);
-
 }  // namespace tenon::cli

@@ -6,7 +6,9 @@
 
 #include "cli/commands/commands.h"
 #include "cli/installation.h"
+#include "cli/limits.h"
 #include "cli/literal_values.h"
+#include "cli/output.h"
 #include "codegen/emit/dispatch.h"
 #include "codegen/targets.h"
 #include "host/pipeline/generation_settings.h"
@@ -18,7 +20,6 @@ namespace {
 using host::kMaxSequences;
 
 constexpr int kDiffers = 1;
-constexpr int kMaxTokens = 1 << 30;
 
 void require_known_target(const std::string& name) {
   if (name != codegen::kDispatchTarget) codegen::find_target(name);
@@ -172,7 +173,9 @@ void add_run(CLI::App& app, ModelFlags& flags) {
       ->check(CLI::Range(1, kMaxSequences))
       ->capture_default_str()
       ->needs(batch_file);
-  command->add_option("--language", own->language, "Of the speech, such as en; by default it is detected")
+  command
+      ->add_option("--language", own->language,
+                   "Of the speech, such as de or German; by default it is detected")
       ->needs(audio);
   command->add_option("--task", own->task, "transcribe, or translate into English")->needs(audio);
   command->callback([&flags, own] { run(flags, *own); });
@@ -329,7 +332,7 @@ int run_command_line(int argc, char** argv) {
   }
   take_values_literally(app);
   if (argc < 2) {
-    fmt::print(stderr, "{}", app.help());
+    print_aside(app.help());
     return kBadInput;
   }
   try {

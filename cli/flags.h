@@ -15,6 +15,7 @@ namespace tenon::cli {
 
 namespace fs = std::filesystem;
 using codegen::Error;
+using codegen::file_identity;
 using codegen::kPrecisionNames;
 
 /// What a command knows that it may feed a decoder. A state takes memory only as far as it is fed, and

@@ -79,6 +79,28 @@ void add_input(Batch& batch, const codegen::Node& port, const codegen::StoredTen
   }
 }
 
+bool parts_cells(char letter) { return letter == ',' || letter == ';'; }
+
+/// A spreadsheet pads a row's ends with empty cells, but one between two ids stands for an id that is lost.
+void refuse_empty_cells(std::string_view text, std::string_view where) {
+  int line = 1;
+  bool has_id = false;
+  int separators = 0;  // Since the last id.
+  for (const char letter : text) {
+    if (letter == '\n') {
+      ++line;
+      has_id = false;
+    } else if (parts_cells(letter)) {
+      ++separators;
+    } else if (letter != ' ' && letter != '\t' && letter != '\r') {
+      if (has_id && separators > 1)
+        throw Error("{}: line {} has an empty cell between two ids\n  fill or remove it", where, line);
+      has_id = true;
+      separators = 0;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::string& name) {
@@ -151,8 +173,9 @@ codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length) {
 }
 
 codegen::Array parse_ids(std::string text, std::string_view where) {
+  refuse_empty_cells(text, where);
   codegen::Array ids;
-  std::ranges::replace_if(text, [](char letter) { return letter == ',' || letter == ';'; }, ' ');
+  std::ranges::replace_if(text, parts_cells, ' ');
   std::istringstream words(text);
   for (std::string word; words >> word;) {
     double id = 0;  // NumPy saves 6 as 6.0e+00.

@@ -8,6 +8,7 @@ namespace tenon::cli {
 
 inline constexpr int kMaxExtent = 1 << 24;  ///< Also of the elements that a value has for one token.
 inline constexpr int kMaxLayers = 1024;
+inline constexpr int kMaxTokens = 1 << 30;
 
 /// Throws, with the value that is too large, before any pass computes with its size.
 void require_within_limits(const codegen::Graph& graph, const ModelFlags& flags);

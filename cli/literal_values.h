@@ -48,13 +48,24 @@ inline std::string whole_number(std::string word) {
   return word;
 }
 
+/// A shell variable that is not set would otherwise pass for a flag that was left out.
+inline std::string not_empty(std::string word) {
+  if (word.empty()) throw CLI::ValidationError("the value is empty");
+  return word;
+}
+
 /// Call it once all options are there. The last transform of an option runs first.
 inline void take_values_literally(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
     const std::string type = option->get_type_name().substr(0, option->get_type_name().find(':'));
     const bool has_unit = option->get_type_name().find("SIZE") != std::string::npos;
     if ((type == "INT" || type == "UINT") && !has_unit) option->transform(whole_number);
-    if (type == "INT" || type == "UINT" || type == "FLOAT") option->transform(plain_number);
+    const bool is_prose = option->check_lname("prompt") || option->check_lname("system");
+    if (type == "INT" || type == "UINT" || type == "FLOAT") {
+      option->transform(plain_number);
+    } else if (option->get_items_expected_max() > 0 && !is_prose) {
+      option->transform(not_empty);
+    }
     option->transform(without_mark);
   }
   for (CLI::App* inner : command.get_subcommands({})) take_values_literally(*inner);

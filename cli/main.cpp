@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
 #include <exception>
 #include <system_error>
 
@@ -9,6 +13,14 @@
 
 namespace tenon::cli {
 namespace {
+
+/// A daemon may leave a standard stream closed, whose number a file would then take, or children unreported.
+void reset_inheritance() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);  // Writing still fails.
+  }
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+}
 
 int report(const char* kind, const char* message, int code) noexcept {
   print_message(kind, message);
@@ -39,6 +51,7 @@ int run_and_report(int argc, char** argv) noexcept {
 }  // namespace tenon::cli
 
 int main(int argc, char** argv) {
+  tenon::cli::reset_inheritance();
   const int code = tenon::cli::run_and_report(argc, argv);
   tenon::cli::pass_on_signal();
   return code;

@@ -24,13 +24,8 @@ void trace(Model& model, const fs::path& file, const ModelFlags& flags) {
 }
 
 const codegen::Checkpoint* open_checkpoint(Model& model, const fs::path& path) {
-  const std::vector<fs::path> files = codegen::Checkpoint(path).files();
-  for (const fs::path& file : files) {
-    model.weights_identity += file_identity(file);
-    model.files.push_back(file);
-  }
-  // Opened after that, or a file that is replaced meanwhile would give old weights the new identity.
   auto checkpoint = std::make_unique<codegen::Checkpoint>(path);
+  std::ranges::copy(checkpoint->files(), std::back_inserter(model.files));
   const codegen::Checkpoint* opened = checkpoint.get();
   model.weights = std::move(checkpoint);
   return opened;
@@ -122,7 +117,6 @@ Model load_model(const ModelFlags& flags, bool needs_values) {
 
   const std::uint32_t seed = flags.random_seed.value_or(0);
   model.weights = std::make_unique<codegen::RandomWeights>(seed);
-  model.weights_identity = fmt::format("seed {}", seed);
   model.random_weights = needs_values && !model.graph.ports({ir::Op::kParameter}).empty();
   if (model.random_weights && !is_reference && !flags.random_seed) {
     throw Error("{} has parameters but no weights\n  pass --weights FILE, or --random-weights SEED",

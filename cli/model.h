@@ -16,7 +16,6 @@ struct Model {
   std::string name;
   codegen::Graph graph;
   std::unique_ptr<codegen::WeightSource> weights;
-  std::string weights_identity;
   bool random_weights = false;
   std::optional<fs::path> folder;  ///< A checkpoint's, where its tokenizer and other settings lie.
   std::vector<fs::path> files;     ///< All that it was made from.

@@ -45,13 +45,17 @@ std::string without_controls(std::string_view text, std::string_view kept) {
   return shown;
 }
 
+void print_aside(std::string_view text) noexcept {
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+}
+
 void print_message(const char* kind, std::string_view message) noexcept {
   static_cast<void>(std::fprintf(stderr, "%s: %s\n", kind, without_controls(message, "\n").c_str()));
 }
 
 void print_rate(std::int64_t count, std::string_view unit, double seconds, std::string_view more) {
-  fmt::print(stderr, "{0} {1}{2} in {3:.2f} s, {4:.1f} {1}s/s{5}\n", count, unit, count == 1 ? "" : "s",
-             seconds, static_cast<double>(count) / seconds, more);
+  print_aside(fmt::format("{0} {1}{2} in {3:.2f} s, {4:.1f} {1}s/s{5}\n", count, unit, count == 1 ? "" : "s",
+                          seconds, static_cast<double>(count) / seconds, more));
 }
 
 }  // namespace tenon::cli

@@ -20,6 +20,9 @@ void finish_output();
 /// Escapes the characters that would command a terminal, but for those in `kept`.
 std::string without_controls(std::string_view text, std::string_view kept);
 
+/// Writes to stderr. A result does not depend on whether that works.
+void print_aside(std::string_view text) noexcept;
+
 /// "error: " or the like, and a message, on stderr. Messages quote files, so all of them pass through here.
 void print_message(const char* kind, std::string_view message) noexcept;
 

@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "cli/interrupt.h"
+#include "cli/output.h"
 #include "cli/progress.h"
 #include "codegen/error.h"
 #include "codegen/files.h"
@@ -80,7 +81,7 @@ bool run_program(std::vector<std::string> arguments, const std::string& activity
     return succeeds(spawn(std::move(arguments), STDERR_FILENO), nullptr);
   }
   const Captured result = run_capturing(std::move(arguments), std::make_optional<Progress>(activity));
-  fmt::print(stderr, "{}", result.printed);
+  print_aside(result.printed);
   return result.succeeded;
 }
 

@@ -69,7 +69,7 @@ Library build(const codegen::Plan& plan, const ModelFlags& flags) {
 fs::path image_entry(const codegen::Plan& plan, const Model& model) {
   return cache_entry(
       "weights",
-      fmt::format("{} {} {}", plan.weights.hash, model.weights_identity, file_identity("/proc/self/exe")),
+      fmt::format("{} {} {}", plan.weights.hash, model.weights->identity(), file_identity("/proc/self/exe")),
       ".weights");
 }
 
@@ -93,17 +93,17 @@ fs::path packed_image(const codegen::Plan& plan, const Model& model, const Model
   return image;
 }
 
-void check_ids(const codegen::Graph& graph, int port, const Array& ids) {
+}  // namespace
+
+void check_ids(const codegen::Graph& graph, int port, const Array& ids, std::string_view where) {
   const int vocabulary = codegen::vocabulary_of(graph, port);
   for (std::size_t place = 0; place < ids.values.size(); ++place) {
     const double id = ids.values[place];
     if (id >= 0 && id < vocabulary && id == std::floor(id)) continue;
     throw Error("the token id {} at position {} of {} is out of range\n  the model's ids go from 0 to {}", id,
-                place, graph[port].label, vocabulary - 1);
+                place, where, vocabulary - 1);
   }
 }
-
-}  // namespace
 
 std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const Arrays& inputs) {
   const codegen::Graph& graph = plan.graph;
@@ -124,7 +124,7 @@ std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const Arrays& 
     if (length != 0 && length != rows) {
       throw Error("{} has {} tokens, but another input on its axis has {}", node.label, rows, length);
     }
-    if (node.op == Op::kTokens) check_ids(graph, port, inputs.at(node.label));
+    if (node.op == Op::kTokens) check_ids(graph, port, inputs.at(node.label), node.label);
     length = rows;
   }
   plan.axes.derive(lengths);

@@ -56,4 +56,7 @@ class Session {
 /// Inputs that are not there are not checked.
 std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen::Arrays& inputs);
 
+/// Throws unless the input `port` can look up each id. `where` is their flag or file, for errors.
+void check_ids(const codegen::Graph& graph, int port, const codegen::Array& ids, std::string_view where);
+
 }  // namespace tenon::cli

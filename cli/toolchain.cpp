@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 #include <fmt/ranges.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <set>
 
 #include "cli/cache.h"
@@ -58,7 +60,11 @@ std::vector<fs::path> parse_rule(std::string_view rule) {
   std::string word;
   for (std::size_t place = rule.find(':') + 1; place < rule.size(); ++place) {
     const std::string_view rest = rule.substr(place);
-    if (rest.starts_with("\\ ") || rest.starts_with("\\#") || rest.starts_with("$$")) {
+    const std::size_t slashes = std::min(rest.find_first_not_of('\\'), rest.size() - 1);
+    if (slashes % 2 == 1 && (rest[slashes] == ' ' || rest[slashes] == '\t')) {
+      word.append(slashes / 2, '\\') += rest[slashes];  // Backslashes are doubled only before a blank.
+      place += slashes;
+    } else if (rest.starts_with("\\#") || rest.starts_with("$$")) {
       word += rule[++place];
     } else if (!rest.starts_with(' ') && !rest.starts_with('\n') && !rest.starts_with("\\\n")) {
       word += rest[0];
@@ -67,6 +73,14 @@ std::vector<fs::path> parse_rule(std::string_view rule) {
     }
   }
   return files;
+}
+
+/// Unlike the time of the last write, `cp -p` and rsync cannot set it back.
+std::optional<std::chrono::system_clock::time_point> last_change(const fs::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return std::nullopt;
+  return std::chrono::system_clock::from_time_t(status.st_ctim.tv_sec) +
+         std::chrono::nanoseconds(status.st_ctim.tv_nsec);
 }
 
 }  // namespace
@@ -127,7 +141,7 @@ Library::Library(const fs::path& source, const std::vector<std::string>& flags, 
 
   const codegen::Draft new_rule(rule);
   const codegen::Draft new_library(cache_entry("library", key, ".so"));
-  const fs::file_time_type start = fs::file_time_type::clock::now();
+  const auto start = std::chrono::system_clock::now();
   command.insert(command.end(), {"-o", new_library.path, "-MD", "-MT", "library", "-MF", new_rule.path});
   if (shows_progress()) command.emplace_back("-fdiagnostics-color");  // It cannot see the terminal itself.
   if (!run_program(command, "compiling " + what)) throw Error("{} does not compile", what);
@@ -136,8 +150,8 @@ Library::Library(const fs::path& source, const std::vector<std::string>& flags, 
 
   // A file that was saved while the compiler ran may not be what it read.
   const auto changed = [&](const fs::path& file) {
-    const fs::file_time_type saved = fs::last_write_time(file);
-    return saved > start && saved <= fs::file_time_type::clock::now();
+    const auto saved = last_change(file);
+    return !saved || (saved > start && saved <= std::chrono::system_clock::now());
   };
   if (std::ranges::any_of(dependencies_, changed)) return;
   new_library.commit(library);

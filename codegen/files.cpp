@@ -17,9 +17,15 @@ namespace tenon::codegen {
 namespace {
 
 constexpr std::size_t kMaxJsonDepth = 64;
+constexpr int kDraftLetters = 50;  // A name has 255 bytes at most, and a letter 4.
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path, int code = errno) {
   throw Error("cannot {} {}: {}", action, path.string(), std::generic_category().message(code));
+}
+
+std::string identity_of(const struct stat& status) {
+  return fmt::format("{}:{}:{}:{}.{}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
 }
 
 /// The file that writing to `path` means. A rename would replace a link, a pipe or a device itself.
@@ -29,6 +35,10 @@ fs::path destination_of(fs::path path) {
   if (!fs::status_known(status)) fail("write", path, failure.value());
   if (fs::exists(status) && !fs::is_regular_file(status)) {
     throw Error("{} is not a regular file\n  name a file to write", path.string());
+  }
+  for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
+    if (!fs::equivalent(path, stream, failure)) continue;
+    throw Error("{} is where this command prints\n  name another file to write", path.string());
   }
   while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
   return path;
@@ -78,6 +88,11 @@ class JsonCheck {
 
 }  // namespace
 
+std::string file_identity(const fs::path& file) {
+  struct stat status{};
+  return stat(file.c_str(), &status) == 0 ? identity_of(status) : "absent";
+}
+
 // Without O_NONBLOCK, opening a pipe by mistake would wait for ever.
 InputFile::InputFile(fs::path path)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
@@ -88,6 +103,7 @@ InputFile::InputFile(fs::path path)
     throw Error("{} is not a regular file", path_.string());
   }
   size_ = status.st_size;
+  identity_ = identity_of(status);
 }
 
 InputFile::~InputFile() { close(descriptor_); }
@@ -110,7 +126,8 @@ std::string InputFile::text(std::uint64_t offset, std::size_t bytes) const {
 
 // A process id would not do: containers that share a folder have the same ones.
 Draft::Draft(const fs::path& beside)
-    : path(fmt::format("{}.{}.part", beside.string(), std::random_device()())) {}
+    : path(beside.parent_path() / fmt::format("{:.{}}.{}.part", beside.filename().string(), kDraftLetters,
+                                              std::random_device()())) {}
 
 Draft::~Draft() { unlink(path.c_str()); }
 

@@ -13,6 +13,9 @@ namespace tenon::codegen {
 
 namespace fs = std::filesystem;
 
+/// Changes whenever the file does. Unlike a hash of a checkpoint, it costs nothing.
+std::string file_identity(const fs::path& file);
+
 /// A file that any thread can read from, at any offset.
 class InputFile {
  public:
@@ -23,6 +26,8 @@ class InputFile {
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
+  /// Of the file that was opened, which another may have replaced since.
+  [[nodiscard]] const std::string& identity() const { return identity_; }
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   [[nodiscard]] std::string text(std::uint64_t offset, std::size_t bytes) const;
 
@@ -30,6 +35,7 @@ class InputFile {
   fs::path path_;
   int descriptor_;
   std::uint64_t size_ = 0;
+  std::string identity_;
 };
 
 /// A name to write under before a file moves into place. Whatever is left there is removed.

@@ -100,8 +100,7 @@ Measurement measure(Session& session, int repeats, double tokens, const std::fun
 using Measurements = std::map<std::string, Measurement>;
 
 Measurements measure_encoder(Session& session, const BenchFlags& own) {
-  const codegen::Arrays inputs =
-      sample_inputs(session.plan(), std::max(own.prefill.value_or(kUsualPrefill), 1));
+  const codegen::Arrays inputs = sample_inputs(session.plan(), own.prefill.value_or(kUsualPrefill));
   std::int64_t longest = 0;
   for (const auto& [name, input] : inputs) longest = std::max(longest, input.rows);
   if (const int asked = own.prefill.value_or(0); asked > longest) {
@@ -156,6 +155,9 @@ nlohmann::json profile_rows(const codegen::Plan& plan, const Measurement& measur
 
 void bench(const ModelFlags& flags, const BenchFlags& own) {
   const Model model = load_model(flags);
+  if (own.prefill == 0 && (own.decode == 0 || !model.graph.streams())) {
+    throw Error("--prefill 0 leaves nothing to measure");
+  }
   if (own.decode > 0) model.require_decoder("--decode");
   if (own.depth > 0) model.require_decoder("--depth");
   if (own.batch > 1) model.require_decoder("--batch");

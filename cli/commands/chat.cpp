@@ -34,7 +34,7 @@ void chat(const ModelFlags& flags, const ChatFlags& own) {
   const bool typed = isatty(STDIN_FILENO) != 0;
   host::TextFile input("-");
   while (!interrupted()) {
-    if (typed) fmt::print(stderr, "> ");
+    if (typed) print_aside("> ");
     const std::optional<std::string> message = input.line();
     if (!message) break;
     try {
@@ -44,7 +44,7 @@ void chat(const ModelFlags& flags, const ChatFlags& own) {
       print_message("error", error.what());
     }
   }
-  if (typed) fmt::print(stderr, "\n");
+  if (typed) print_aside("\n");
 }
 
 }  // namespace tenon::cli

@@ -1,13 +1,11 @@
 #include <fmt/ranges.h>
 
-#include <atomic>
-#include <future>
-
 #include "cli/commands/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/session.h"
 #include "cli/text.h"
+#include "codegen/tasks.h"
 #include "host/pipeline/sentence_embedder.h"
 #include "host/pipeline/status.h"
 #include "host/pipeline/text_file.h"
@@ -68,18 +66,12 @@ class Embedders {
       }
       return results;
     }
-    std::atomic<std::size_t> next = 0;
-    std::vector<std::future<void>> helpers;
-    helpers.reserve(threads());
-    for (std::optional<Worker>& worker : workers_) {
-      helpers.push_back(std::async(std::launch::async, [&, own = &worker] {
-        if (!*own) own->emplace(session_);
-        for (std::size_t line = next++; line < lines.size(); line = next++) {
-          results[line] = embedder_.embed((*own)->instance, lines[line]);
-        }
-      }));
-    }
-    for (std::future<void>& helper : helpers) helper.get();
+    codegen::share_tasks(static_cast<int>(threads()), static_cast<int>(lines.size()),
+                         [&](int line, int worker) {
+                           std::optional<Worker>& own = workers_[worker];
+                           if (!own) own.emplace(session_);
+                           results[line] = embedder_.embed(own->instance, lines[line]);
+                         });
     return results;
   }
 

@@ -59,6 +59,21 @@ std::uint64_t checksum_of(const fs::path& image) {
   return header.checksum;
 }
 
+/// The folders that change when a file appears in `path`, or a link on the way to it turns to an older
+/// target.
+std::vector<fs::path> folders_to_watch(const fs::path& path) {
+  std::vector<fs::path> folders;
+  if (fs::is_directory(path)) folders.push_back(path);
+  fs::path walked;
+  for (const fs::path& step : fs::absolute(path)) {
+    if (fs::is_symlink(walked / step)) folders.push_back(walked);
+    walked /= step;
+  }
+  // Each build changes its own folders.
+  std::erase_if(folders, [](const fs::path& folder) { return fs::exists(folder / "CMakeFiles"); });
+  return folders;
+}
+
 class Generator {
  public:
   Generator(const ModelFlags& flags, const GenFlags& own)
@@ -78,6 +93,9 @@ class Generator {
   void write() const {
     Files files = sources();
     std::vector<fs::path> read = model_.files;
+    for (const std::optional<fs::path>& given : {model_.folder, flags_.weights}) {
+      if (given) std::ranges::copy(folders_to_watch(*given), std::back_inserter(read));
+    }
     if (own_.standalone) {
       Copies copies = copies_for(flags_.target);
       files.merge(build_files(name_, compiled_sources(), target_));

@@ -36,11 +36,12 @@ class Scorer {
   }
 
   [[nodiscard]] const codegen::Plan& plan() const { return session_.plan(); }
+  [[nodiscard]] int port() const { return session_.interface().step.inputs[0]; }
   [[nodiscard]] const tenon_decoder& decoder() const { return engine_.decoder; }
 
   /// The window has more than `skip` + 1 tokens.
   void start(const codegen::Array& window, int skip) {
-    session_.start({{plan().graph[session_.interface().step.inputs[0]].label, window}});
+    session_.start({{plan().graph[port()].label, window}});
     ids_.assign(window.values.begin(), window.values.end());
     rows_.resize(ids_.size() - 1 - skip);
     std::iota(rows_.begin(), rows_.end(), skip);
@@ -161,6 +162,8 @@ void score(const ModelFlags& flags, const ScoreFlags& own) {
   const ModelFlags tested_flags = flags.feeding({std::min<std::int64_t>(window, ids.rows)});
   Scorer tested(model, tested_flags);
   const codegen::Plan& plan = tested.plan();
+  const std::string source = own.ids_file.value_or(own.prompt.file.value_or("the prompt"));
+  check_ids(plan.graph, tested.port(), ids, source);
   std::unique_ptr<Scorer> exact;
   if (plan.precision != Precision::exact || plan.int8_cache) {
     ModelFlags exact_flags = tested_flags;
@@ -172,8 +175,8 @@ void score(const ModelFlags& flags, const ScoreFlags& own) {
   const int length = own.window || plan.context == 0 ? window : std::min(window, plan.context);
   const Totals totals = score_text(tested, exact.get(), ids, length, own.skip);
   if (totals.tokens == 0) {
-    throw Error("{} has {} ids, which leaves none to score\n  a window needs at least --skip + 2",
-                own.ids_file.value_or(own.prompt.file.value_or("the prompt")).string(), ids.rows);
+    throw Error("{} has {} ids, which leaves none to score\n  a window needs at least --skip + 2", source,
+                ids.rows);
   }
 
   const double perplexity = std::exp(totals.surprise / static_cast<double>(totals.tokens));

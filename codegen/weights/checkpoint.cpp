@@ -71,6 +71,7 @@ Checkpoint::Checkpoint(fs::path path) : path_(std::move(path)) {
 void Checkpoint::open(const fs::path& file) {
   files_.push_back(file);
   std::map<std::string, StoredTensor> more = open_safetensors(file);
+  if (!more.empty()) identity_ += more.begin()->second.file->identity() + ' ';
   tensors_.merge(more);
   if (!more.empty()) {
     throw Error("{} holds the tensor {}, and so does another shard", file.string(),

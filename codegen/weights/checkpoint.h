@@ -26,6 +26,7 @@ class Checkpoint final : public WeightSource {
   explicit Checkpoint(fs::path path);
 
   void require_fit(const Graph& graph) const override;
+  [[nodiscard]] std::string identity() const override { return identity_; }
   [[nodiscard]] Dtype dtype(const std::string& name) const override { return tensors_.at(name).dtype; }
   void read(const std::string& name, const Shape& shape, std::int64_t first,
             std::span<float> values) const override;
@@ -42,6 +43,7 @@ class Checkpoint final : public WeightSource {
 
   fs::path path_;
   std::vector<fs::path> files_;
+  std::string identity_;
   std::map<std::string, StoredTensor> tensors_;
 };
 

@@ -58,6 +58,15 @@ TEST_CASE("gen never overwrites a file that it did not write") {
   CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
 }
 
+TEST_CASE("a build system learns of a link that turns to other weights, and of a new file in a checkpoint") {
+  const ScratchFolder folder;
+  fs::create_directory(folder / "links");
+  fs::create_directory_symlink(fixture("llama_f16_tied"), folder / "links/current");
+  require_tenon({"gen", folder / "links/current", "--for-build-system", "-o", folder / "out"});
+  CHECK_THAT(read_file(folder / "out/llama.tenon.d"),
+             ContainsSubstring("/links/current \\\n") && ContainsSubstring("/links\n"));
+}
+
 TEST_CASE("names from a declaration stay text in generated source and on the page") {
   const ScratchFolder folder;
   write_file(folder / "2 names.cpp", R"(#include "dsl/tenon.h"

@@ -48,6 +48,27 @@ TEST_CASE("eval refuses inputs that it would otherwise ignore or overwrite") {
   CHECK_FALSE(fs::exists(folder / "out"));
 }
 
+TEST_CASE("an id that is out of range is named with its file, even where no window would reach it") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "ids", "0 1 2 3 99");
+  check_refused({"score", "toy", "--ids-file", folder / "ids", "--window", "2"},
+                "99 at position 4 of " + (folder / "ids").string());
+  codegen::write_safetensors(folder / "in", {{"input_ids", {{2, 1}, {0, 99}}}});
+  check_refused({"eval", "toy", "--inputs", folder / "in", "--outputs", folder / "out"},
+                "/in: the token id 99");
+}
+
+TEST_CASE("eval refuses outputs that no memory would hold") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "wide.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+constexpr auto wide(Scope p) { return broadcast<ff<1 << 24>>(input<>(p, "x")); }
+constexpr auto graph = encoder_of<wide>();)");
+  codegen::write_safetensors(folder / "in", {{"x", {{200'000}, std::vector<float>(200'000)}}});
+  check_refused({"eval", folder / "wide.cpp", "--inputs", folder / "in", "--outputs", folder / "out"},
+                "evaluate it in parts");
+}
+
 TEST_CASE("eval runs each sequence of a batch from a fresh state") {
   const Tensor logits =
       evaluate({"toy", "--chunk", "2"}, {{"input_ids", {{2, 3}, {4, 3, 4, 0, 1, 2}}}}).at("logits");
@@ -81,6 +102,11 @@ TEST_CASE("ids may be spelled as NumPy and spreadsheets save them, but must be w
     check_refused({"run", "toy", "--ids", word}, word + "\" is not a token id");
   }
   check_refused({"run", "toy", "--ids", "1e30"}, "out of range");
+}
+
+TEST_CASE("empty cells may pad a row of ids, but not stand between two") {
+  CHECK(require_tenon({"run", "toy", "--ids", ",,0, 1,,\r\n;2;;"}).out.starts_with("3 5\n"));
+  check_refused({"run", "toy", "--ids", "0\n1, ,2"}, "line 2 has an empty cell");
 }
 
 TEST_CASE("bench reports both rates, and with a profile the kernels' shares add up") {

@@ -2,6 +2,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "tests/pipeline/common.h"
+#include "tests/support/scaled_model.h"
 
 namespace tenon::test {
 namespace {
@@ -14,6 +15,24 @@ TEST_CASE("a number with a comma, an empty one and NaN are refused") {
       Words{"gen", "toy", "-o", "unused", "--ram", "1,5K"}, Words{"explain", "toy", "--slide=1,0"},
       Words{"explain", "toy", "--random-weights", "1,0"});
   check_refused(arguments, "is not a number");
+}
+
+TEST_CASE("an empty name or path does not pass for a flag that was left out") {
+  const Words arguments = GENERATE(
+      Words{"run", "toy", "--ids", "0", "--weights", ""}, Words{"run", "toy", "--ids", "0", "--state="},
+      Words{"gen", "toy", "-o", ""}, Words{"gen", "toy", "-o", "unused", "--name", ""},
+      Words{"explain", "toy", "--html", ""}, Words{"explain", ""});
+  check_refused(arguments, "the value is empty");
+}
+
+TEST_CASE("a macro that the declaration defines again is refused") {
+  const ScratchFolder folder;
+  const Words explain{"explain", folder / "model.cpp", "-D", "DEPTH=1 + WIDTH"};
+  codegen::write_file(folder / "model.cpp", "#define DEPTH 2\n" + std::string(kScaled));
+  check_refused(explain, "-D DEPTH would change nothing");
+  codegen::write_file(folder / "model.cpp",
+                      "#define WIDTH 2\nconstexpr int kDepth = DEPTH;\n" + std::string(kScaled));
+  require_tenon(explain + Words{"--random-weights", "1"});
 }
 
 TEST_CASE("a mistake on the command line is named") {
@@ -68,6 +87,7 @@ TEST_CASE("a flag that would be ignored is refused by name") {
       {{"bench", bert, "--depth", "2"}, "--depth applies to decoders"},
       {{"bench", bert, "--batch", "2"}, "--batch applies to decoders"},
       {{"bench", bert, "--prefill", "44"}, "--prefill 44 is more than the model's bound of 43"},
+      {{"bench", bert, "--prefill", "0"}, "leaves nothing to measure"},
       {{"gen", "toy", "-o", "unused", "--no-text"}, "--no-text needs"},
       {{"tokenize", speller(), "--prompt", "a", "--slide"}, "--slide"},
       {{"tokenize", speller(), "--prompt", "a", "--int8-cache"}, "--int8-cache"},

@@ -12,11 +12,13 @@ using codegen::write_file;
 
 TEST_CASE("the cache notices changed weights, headers, macros and declarations, under an awkward path") {
   const ScratchFolder scratch;
-  const fs::path folder = scratch / "it's \"模型\" $x #1";
+  const fs::path folder = scratch / "it's \"模型\" $x\t#1\\ 2";
   fs::create_directories(folder / "models");
   const auto declare = [&](const std::string& factor) {
-    write_file(folder / "scaled.cpp", "#include \"models/rope_scaling.h\"\n#ifndef FACTOR\n#define FACTOR " +
-                                          factor + "\n#endif\n#include \"body.h\"\n");
+    write_file(folder / "scaled.cpp",
+               "#if __has_include(\"local.h\")\n#define FACTOR 6\n#else\n#include "
+               "\"models/rope_scaling.h\"\n#endif\n#ifndef FACTOR\n#define FACTOR " +
+                   factor + "\n#endif\n#include \"body.h\"\n");
   };
   const auto result = [&](const Words& flags = {}) {
     const Words model{folder / "scaled.cpp", "--weights", folder / "w"};
@@ -41,6 +43,8 @@ TEST_CASE("the cache notices changed weights, headers, macros and declarations, 
   CHECK(result() == std::vector<float>{4, -40});
   write_file(folder / "models/rope_scaling.h", "#define FACTOR 5\n");  // It hides Tenon's.
   CHECK(result() == std::vector<float>{5, -50});
+  write_file(folder / "local.h", "");
+  CHECK(result() == std::vector<float>{6, -60});
 }
 
 TEST_CASE("the cache notices another option, instruction set, compiler and Tenon, and else does no work") {
@@ -78,6 +82,19 @@ TEST_CASE("the cache notices another option, instruction set, compiler and Tenon
   fs::copy(TENON_COMMAND, folder / "tenon");
   CHECK(compilations({}, folder / "tenon") == 0);
   CHECK(images() == earlier + 1);
+}
+
+TEST_CASE("a declaration that is replaced by an older file while it compiles is compiled again") {
+  const ScratchFolder folder;
+  write_file(folder / "model.cpp", kScaled);
+  write_file(folder / "older", "#error replaced\n");
+  write_file(folder / "compiler",
+             "#!/bin/sh\n'" TENON_COMPILER "' \"$@\" && cd \"${0%/*}\" && cp -p older model.cpp\n");
+  fs::permissions(folder / "compiler", fs::perms::owner_all);
+  const Words environment{"TENON_CXX=" + (folder / "compiler").string()};
+  const Words explain{"explain", folder / "model.cpp"};
+  require_tenon(explain, environment);
+  check_refused(explain, "replaced", environment);
 }
 
 TEST_CASE("a command that is killed while it packs leaves nothing that the next one uses") {

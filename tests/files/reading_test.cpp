@@ -146,6 +146,26 @@ constexpr auto graph = encoder_of<wide>();
   check_refused({"explain", "decoder4096", "-D", "LAYERS=1025"}, "1025 layers");
 }
 
+TEST_CASE("a window, a bound or a padding that would overflow is refused with the size") {
+  const ScratchFolder folder;
+  write_file(folder / "far.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+constexpr auto far(Scope p) {
+  const auto x = input<seq<2147483647>, heads<1>, head<80>>(p, "x");
+  return attention(x, x, x, MASK) + sum<taps<1>>(first_token(unfold<taps<1>, 1, PADDING, 0>(input<src<2>>(p, "y"))));
+}
+constexpr auto graph = decoder_of<far>();
+)");
+  const auto explain = [&](const std::string& mask, const std::string& padding = "0") {
+    return Words{"explain", folder / "far.cpp", "-D", "MASK=" + mask, "-D", "PADDING=" + padding};
+  };
+  require_tenon(explain("window<8>"));
+  require_tenon(explain("causal") + Words{"--context", "8"});
+  check_refused(explain("causal"), "2147483647 tokens in a cache");
+  check_refused(explain("window<2147483647>"), "2147483647 tokens in a cache");
+  check_refused(explain("window<8>", "2000000000"), "2000000000 tokens in a stride or a padding");
+}
+
 TEST_CASE("a prompt without an end is refused") {
   require_tokenizers();
   const ScratchFolder folder;

@@ -39,6 +39,31 @@ TEST_CASE("a pipe that is named as an output is not replaced") {
   CHECK(fs::is_fifo(folder / "pipe"));
 }
 
+TEST_CASE("a file that the command prints to is not replaced") {
+  const ScratchFolder folder;
+  write_file(folder / "log", "earlier");
+  const Outcome outcome =
+      run_in_shell(R"("$@" >>"$DIR/log")", {"explain", "toy", "--html", "/dev/stdout"}, folder.path());
+  CHECK_THAT(outcome.err, ContainsSubstring("is where this command prints"));
+  CHECK(read_file(folder / "log") == "earlier");
+}
+
+TEST_CASE("a file may have the longest name") {
+  const ScratchFolder folder;
+  write_file(folder / std::string(255, 'a'), "text");
+  CHECK(read_file(folder / std::string(255, 'a')) == "text");
+}
+
+TEST_CASE("a result depends neither on stderr nor on a parent that ignores its children") {
+  const ScratchFolder folder;
+  const std::string expected = require_tenon(run_toy()).out;
+  const Outcome outcome = run_in_shell(GENERATE(R"("$@" <&- 2>&-)", R"("$@" 2>/dev/full)",
+                                                R"(TENON_CACHE="$DIR" env --ignore-signal=CHLD "$@")"),
+                                       run_toy(), folder.path());
+  CHECK(outcome.exit_code == 0);
+  CHECK(outcome.out == expected);
+}
+
 TEST_CASE("two writers of one file with the same process id do not mix their bytes") {
   const ScratchFolder folder;
   codegen::OutputFile slower(folder / "file");
