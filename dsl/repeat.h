@@ -82,11 +82,11 @@ constexpr auto layers(Scope p, X x, Kinds... kinds) -> detail::IfReturns<X, X, d
   };
   const detail::Mark begin(builder);
   x = trace();
-  if (builder.checks_loops && (detail::MayKeepState<Kinds> || ...)) {
+  if constexpr ((detail::MayKeepState<Kinds> || ...)) {
+    builder.has_capturing_layer = true;
     const detail::TracedPass first{begin, x.id, detail::Mark(builder)};
-    for (int pass = 1; pass < kPasses && pass < detail::kComparedPasses; ++pass) {
-      if (!first.recurs(builder, trace)) builder.varying_layer = begin.paths;
-    }
+    if (builder.compares_passes && !first.recurs(builder, trace, kPasses))
+      builder.varying_layer = begin.paths;
   }
   builder.in_loop = false;
   builder.repeats = 1;

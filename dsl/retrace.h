@@ -26,8 +26,16 @@ struct TracedPass {
   int result;
   Mark end;
 
-  /// Whether `trace` builds the same again. What it builds is dropped.
-  constexpr bool recurs(Builder& builder, auto trace) const {
+  /// Whether `trace` builds the same for the next few of `passes`. What it builds is dropped.
+  constexpr bool recurs(Builder& builder, auto trace, int passes) const {
+    for (int pass = 1; pass < passes && pass < kComparedPasses; ++pass) {
+      if (!recurs_once(builder, trace)) return false;
+    }
+    return true;
+  }
+
+ private:
+  constexpr bool recurs_once(Builder& builder, auto trace) const {
     bool same = trace().id == moved(result) && Mark(builder).nodes == moved(end.nodes) &&
                 Mark(builder).numbers - end.numbers == end.numbers - begin.numbers;
     for (int id = begin.nodes; same && id < end.nodes; ++id) {
@@ -42,7 +50,6 @@ struct TracedPass {
     return same;
   }
 
- private:
   /// Where the second call puts a node. Those from outside the layer stay.
   [[nodiscard]] constexpr int moved(int id) const {
     return id < begin.nodes ? id : id + end.nodes - begin.nodes;
@@ -54,7 +61,7 @@ struct TracedPass {
     for (std::size_t place = 0; place < first.inputs.size(); ++place) {
       if (moved(first.inputs[place]) != second.inputs[place]) return false;
     }
-    return first.op == second.op && *first.shape == *second.shape && name(first.path) == name(second.path) &&
+    return first.op == second.op && name(first.path) == name(second.path) &&
            (first.op == ir::Op::kConstant || first.attributes == second.attributes);
   }
 };

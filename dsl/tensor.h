@@ -26,7 +26,8 @@ struct Builder {
   int loops = 0;
   int repeats = 1;  ///< Passes of the loop that is being written.
   bool in_loop = false;
-  bool checks_loops = false;
+  bool has_capturing_layer = false;
+  bool compares_passes = false;
   int varying_layer = ir::kNone;  ///< The path of a loop's first layer, if its passes would differ.
   bool rejected = false;          ///< An output follows from a mistake.
   bool unassigned = false;        ///< An output follows from a tensor that has no value.

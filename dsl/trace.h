@@ -36,6 +36,7 @@ struct Survey {
   std::size_t numbers = 0;
   int last_output = ir::kNone;
   bool rejected = true;
+  bool has_capturing_layer = false;
   Fault fault = Fault::kNone;
   char culprit[128]{};
   std::size_t culprit_size = 0;
@@ -131,16 +132,17 @@ constexpr Fault find_streaming_fault(const Builder& builder, Survey& survey) {
   return fed ? Fault::kNone : Fault::kNotStreamed;
 }
 
-template <auto kDeclaration, bool kStreams>
+template <auto kDeclaration, bool kStreams, bool kComparesPasses>
 constexpr Survey take_survey() {
   Builder builder;
-  builder.checks_loops = true;
+  builder.compares_passes = kComparesPasses;
   run_declaration<kDeclaration, kStreams>(builder);
   if (builder.rejected) return {};
   if (builder.unassigned) return {.fault = Fault::kUnassigned};
   if (builder.last_output == ir::kNone) return {.fault = Fault::kNoOutput};
-  Survey survey{builder.nodes.size(), builder.paths.size(), builder.numbers.size(), builder.last_output,
-                false};
+  Survey survey{
+      builder.nodes.size(),       builder.paths.size(), builder.numbers.size(), builder.last_output, false,
+      builder.has_capturing_layer};
   if (builder.varying_layer != ir::kNone) {
     survey.spell(builder, builder.paths[builder.varying_layer], 0);
     survey.fault = Fault::kVaryingLayer;
@@ -153,18 +155,30 @@ constexpr Survey take_survey() {
 
 // A declaration that is no constant expression passes quietly here. It fails again in `freeze`, where the
 // compiler explains why, once and at the user's line.
-template <auto kDeclaration, bool kStreams, Survey kTaken = take_survey<kDeclaration, kStreams>()>
+template <auto kDeclaration, bool kStreams, bool kComparesPasses,
+          Survey kTaken = take_survey<kDeclaration, kStreams, kComparesPasses>()>
 constexpr Survey try_survey(int /*preferred*/) {
   return kTaken;
 }
 
-template <auto kDeclaration, bool kStreams>
+template <auto kDeclaration, bool kStreams, bool kComparesPasses>
 constexpr Survey try_survey(...) {
   return {};
 }
 
+/// Passes are compared in an evaluation of their own, which takes none of the steps that a model may use.
 template <auto kDeclaration, bool kStreams>
-inline constexpr Survey kSurvey = try_survey<kDeclaration, kStreams>(0);
+constexpr Survey survey_with_loops() {
+  constexpr Survey kPlain = try_survey<kDeclaration, kStreams, false>(0);
+  if constexpr (kPlain.has_capturing_layer) {
+    constexpr Survey kCompared = try_survey<kDeclaration, kStreams, true>(0);
+    if (kCompared.fault == Fault::kVaryingLayer) return kCompared;
+  }
+  return kPlain;
+}
+
+template <auto kDeclaration, bool kStreams>
+inline constexpr Survey kSurvey = survey_with_loops<kDeclaration, kStreams>();
 
 template <auto kDeclaration, bool kStreams, Fault kFault>
 concept Finds = kSurvey<kDeclaration, kStreams>.fault == kFault;
@@ -193,9 +207,6 @@ using Culprit =
 /// Not constexpr, so that a sound declaration whose survey ran out of steps is an error with this name in it.
 void raise_the_compilers_constexpr_limit();
 
-/// The same for a change that shows only after the loop, since the survey calls a layer more often.
-void a_layer_must_not_change_what_it_captures();
-
 /// The declaration runs twice: once for the sizes, since no allocation outlives constant evaluation.
 template <auto kDeclaration, bool kStreams>
 constexpr auto freeze(const Settings& settings) {
@@ -209,7 +220,6 @@ constexpr auto freeze(const Settings& settings) {
     Graph<kSizes.nodes, kSizes.paths, kSizes.numbers> graph{.settings = settings};
     Builder builder{List(graph.nodes.data()), List(graph.paths.data()), List(graph.numbers.data())};
     run_declaration<kDeclaration, kStreams>(builder);
-    if (builder.nodes.size() != kSizes.nodes) a_layer_must_not_change_what_it_captures();
     if (kStreams) graph.streamed = builder.nodes[kSizes.last_output].shape->tokens;
     return graph;
   }

@@ -48,8 +48,8 @@ void require_taps_in_step(const Graph& graph) {
       if (rates.varies_in[tap] != rates.varies_in[carry]) continue;
       if (rates.rate[tap] != Rate::kToken || rates.rate[carry] == Rate::kToken) continue;
       throw Error(
-          "the tap {:?} follows a decoder's tokens, but its loop of layers runs before them\n  move it out "
-          "of the loop",
+          "the tap {:?} follows a decoder's tokens, but its loop of layers runs before them\n"
+          "  move it out of the loop",
           graph[tap].label);
     }
   }

@@ -262,7 +262,8 @@ class Declaration:
         source = self.pick(lambda value: value.tokens != self.streamed)
         if source and x.tokens:
             table = self.fit(self.pool(source) or source, [self.axis(3), self.axis(5)])
-            self.let(f"gather({table}, position({x}) / 2)", x.tokens, table.features[1:], table)
+            x = self.fit(x, table.features[1:])
+            self.like(x, f"{x} + gather({table}, position({x}) / 2)", table)
 
     def side_output(self, x):
         """Later statements may read it too."""
@@ -321,6 +322,8 @@ class Declaration:
         forms = [f"{x} + sin(position({x}))", f"{x} + gather({table}, position({x}) / 2)",
                  f"{x} + cos(angle<{x.tokens}>(iota<{x.features[-1]}>(p) / 512))",
                  f"{x} * exp(-angle<{x.tokens}>(iota<{x.features[-1]}>(p) / 4096))"]  # fmt: skip
+        if len(x.features) == 4:
+            del forms[1]  # Its table would have five axes.
         if x.tokens.extent <= 24 and len(x.features) == 1:
             rows = self.axis(x.tokens.extent)
             forms.append(f"add_positions({x}, Embedding<{rows}, {x.features[0]}>({self.scope()}))")
