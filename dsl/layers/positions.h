@@ -39,6 +39,10 @@ using Rotary = rotary<X::shape.last_extent() / 2>;
 template <class X, class Frequencies>
 concept Rotatable = EvenWidth<X> && (Number<Frequencies> || std::is_same_v<Frequencies, Tensor<Rotary<X>>>);
 
+/// The pairs take an axis of their own.
+template <class X, class Frequencies>
+concept Interleavable = Rotatable<X, Frequencies> && (X::shape.rank < ir::kMaxRank);
+
 template <TokenAxis T, class... Features, class Frequencies>
 constexpr auto rotary_angles(Tensor<T, Features...> x, Frequencies frequencies) {
   if constexpr (Number<Frequencies>) {
@@ -62,7 +66,7 @@ constexpr X rope(X x, Frequencies frequencies) {
 
 /// The same, pairing element 2i with 2i + 1.
 template <class X, class Frequencies>
-  requires detail::Rotatable<X, Frequencies>
+  requires detail::Interleavable<X, Frequencies>
 constexpr X interleaved_rope(X x, Frequencies frequencies) {
   const auto couples = split<detail::Rotary<X>, part<2>>(x);
   return merge<LastAxis<X>>(detail::turn<part<2>>(slice<part<1>, 0>(couples), slice<part<1>, 1>(couples),
@@ -77,8 +81,8 @@ constexpr auto rope(Input, Frequencies) {
 }
 
 template <Sound Input, Sound Frequencies>
-  requires(!detail::Rotatable<Input, Frequencies>)
-TENON_RULE("the input needs tokens and an even last extent E; frequencies are a base or a Tensor<rotary<E / 2>>")
+  requires(!detail::Interleavable<Input, Frequencies>)
+TENON_RULE("the input needs tokens, at most three feature axes and an even last extent E; frequencies are a base or a Tensor<rotary<E / 2>>")
 constexpr auto interleaved_rope(Input, Frequencies) {
   return Mistake{};
 }

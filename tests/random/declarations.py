@@ -328,7 +328,9 @@ class Declaration:
             rows = self.axis(x.tokens.extent)
             forms.append(f"add_positions({x}, Embedding<{rows}, {x.features[0]}>({self.scope()}))")
         if x.features[-1].extent % 2 == 0:
-            forms += [f"rope({x}, 100)", f"interleaved_rope({x}, 100)"]
+            forms.append(f"rope({x}, 100)")
+            if len(x.features) < 4:
+                forms.append(f"interleaved_rope({x}, 100)")
         return self.like(x, self.random.choice(forms))
 
     def unfold(self, x):
@@ -431,7 +433,9 @@ class Declaration:
         last = last if last.features == x.features else self.fit(last, x.features)
         if side:
             self.lines.append(f'tap("t{len(self.lines)}", {last} + {side});')
-        self.lines.append(f"return {self.random.choice([f'{last}', f'{carry} + {last}'])}; }}")
+        # Doubling at each pass would give scores too large for a float to keep their differences.
+        update = f"tanh({last})" if last == carry else last
+        self.lines.append(f"return {self.random.choice([f'{last}', f'{carry} + {update}'])}; }}")
         self.loop_depth -= 1
         self.values, self.matrices = outside
 
