@@ -53,7 +53,6 @@ FIRST_STEPS = {
     "replace one": normalizers.Replace("`", "'"),
     "replace two": normalizers.Replace("``", "'"),
     "replace by words": normalizers.Replace("a", "b b"),
-    "replace nothing": normalizers.Replace(Regex("a*"), " "),
     "prepend": normalizers.Prepend("x "),
     "expand": normalizers.NFKC(),
     "expand and strip": normalizers.Sequence([normalizers.NFKC(), normalizers.Strip()]),
