@@ -84,7 +84,10 @@ static_assert(__builtin_strcmp(tenon_last_{0}, TENON_SPELLING({0})) == 0,
 void require_macros_used(std::span<const fs::path> sources, const std::set<std::string>& names,
                          const ModelFlags& flags) {
   for (const std::string& name : names) {
-    const auto uses_it = [&](const fs::path& file) { return has_word(codegen::read_file(file), name); };
+    // clang misreports a path with a backslash, and that file may use it.
+    const auto uses_it = [&](const fs::path& file) {
+      return !fs::exists(file) || has_word(codegen::read_file(file), name);
+    };
     if (std::ranges::any_of(sources, uses_it)) continue;
     throw Error("-D {} would change nothing, since {} and its headers do not use that name", name,
                 flags.model);
