@@ -24,6 +24,7 @@ constexpr void corners(Scope p) {
   output(p, "loop_that_reads_its_neighbours", layers<2>(p / "neighbours", x, [](X y, Scope) -> X {
            return 2 * sum<taps<3>>(unfold<taps<3>, 1, 1, 1>(y));
          }));
+  output(p, "neighbours_that_were_just_computed", unfold<taps<3>, 1, 1, 1>(erf(x)));
   output(p, "brackets", x - (1 - x) + x / (3 * (2 + x)) + x / (3 / (2 + x)));
 
   const auto view = slice<part<20>, 1>(split<heads<3>>(x));
