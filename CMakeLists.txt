@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tenon VERSION 0.3.0 LANGUAGES C CXX)
+project(tenon VERSION 0.4.0 LANGUAGES C CXX)
 
 option(TENON_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_TEXT "Build the tokenizers and chat, which need PCRE2, utf8proc and SentencePiece" ${PROJECT_IS_TOP_LEVEL})
@@ -60,10 +60,17 @@ target_compile_options(tenon_codegen PRIVATE -ffp-contract=off)
 
 add_subdirectory(cli)
 
-# Only the packer and the interpreter gain from more optimisation, which slows a first build.
-set(planning_sources ${codegen_sources})
-list(FILTER planning_sources EXCLUDE REGEX "/(weights/[a-z]+|interpreter)\\.cpp$")
-set_source_files_properties(${planning_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# A first build is quickest in batches, which share the cost of fmt and JSON, and with little optimisation.
+# Only the packer and the interpreter gain from more.
+foreach(target tenon tenon_codegen)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+# The fuzzers replace these objects with instrumented ones.
+set_source_files_properties(codegen/files.cpp codegen/json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+list(FILTER codegen_sources INCLUDE REGEX "/(weights/[a-z]+|interpreter)\\.cpp$")
+set_source_files_properties(${codegen_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${TENON_SANITIZE}>>>:-O3>)
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)

@@ -55,7 +55,7 @@ class Tenon:
 
     def prepare(self, row: Row, work: Path) -> dict[str, Any]:
         """Compiles and packs, so that neither counts towards a later peak. Returns the model's sizes."""
-        return self.bench(row, work, "--prefill", 0, "--decode", 0)[0]
+        return self.bench(row, work, "--prefill", 0, "--decode", 1, "--repeats", 1)[0]
 
     def time(self, row: Row, work: Path) -> Timing:
         sizes = ["--prefill", row.prefill, "--decode", row.decode, "--depth", row.depth, "--batch", row.batch]

@@ -27,7 +27,7 @@ def main() -> None:
         # With an empty cache, the first call compiles and packs, and the second does neither.
         os.environ["TENON_CACHE"] = cache
         progress("packing")
-        _, packing = tenon.call(*bench, "--prefill", 0, "--decode", 0)
+        _, packing = tenon.call(*bench, "--prefill", 0, "--decode", 1, "--repeats", 1)
         progress("running")
         stated, running = tenon.call(*bench, "--prefill", options.prefill, "--decode", 8, "--repeats", 1)
 

@@ -23,6 +23,6 @@ add_executable(tenon ${cli_sources})
 target_include_directories(tenon PRIVATE ${PROJECT_BINARY_DIR}/configured)
 target_link_libraries(tenon PRIVATE tenon_codegen tenon_pipeline CLI11::CLI11 indicators::indicators ${CMAKE_DL_LIBS})
 
-# More optimisation would only slow a first build.
-target_compile_options(tenon PRIVATE $<$<CONFIG:Release>:-O1>)
+# CLI11 alone takes as long as a batch of other files.
+set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(tenon::tenon ALIAS tenon)

@@ -6,10 +6,10 @@
 
 #include "cli/commands/commands.h"
 #include "cli/installation.h"
-#include "cli/limits.h"
 #include "cli/literal_values.h"
 #include "cli/output.h"
 #include "codegen/emit/dispatch.h"
+#include "codegen/limits.h"
 #include "codegen/targets.h"
 #include "host/pipeline/generation_settings.h"
 #include "host/thread_pool.h"
@@ -17,6 +17,7 @@
 namespace tenon::cli {
 namespace {
 
+using codegen::kMaxTokens;
 using host::kMaxSequences;
 
 constexpr int kDiffers = 1;
@@ -71,7 +72,7 @@ CLI::App* add_command(CLI::App& app, ModelFlags& flags, const char* name, const 
 /// The options of which a command takes exactly one. Callers may add more.
 CLI::App* add_input(CLI::App* command, TextFlags& given, const char* file_help) {
   CLI::App* input = command->add_option_group("Input")->require_option(1);
-  input->add_option("--prompt", given.text, "The text itself");
+  input->add_option("--prompt", given.text, "The text itself")->type_name(kProse);
   input->add_option("--prompt-file", given.file, file_help);
   return input;
 }
@@ -112,7 +113,7 @@ void add_decoding(CLI::App* command, ChatFlags& own) {
       ->type_name("MODEL")
       ->excludes(lookup);
   add_ranged(group, "--draft-tokens", flags.draft_tokens, 1, 64, "The most tokens of one guess");
-  command->add_option("--system", own.system, "The system message of a conversation");
+  command->add_option("--system", own.system, "The system message of a conversation")->type_name(kProse);
   command->add_option("--state", own.state,
                       "Keep the prompt's cache in this file, and reuse what an earlier command left there");
 }
@@ -215,7 +216,7 @@ void add_eval(CLI::App& app, ModelFlags& flags) {
                                   "tenon eval ./gpt2 --inputs ids.safetensors --outputs logits.safetensors");
   command->add_option("--inputs", own->inputs, "A safetensors file with the model's inputs")->required();
   command->add_option("--outputs", own->outputs, "The safetensors file to write")->required();
-  command->add_option("--chunk", own->chunk, "Tokens a step; by default all at once")
+  command->add_option("--chunk", own->chunk, "Tokens a step, or a pass of an encoder; by default all at once")
       ->check(CLI::Range(1, kMaxTokens));
   command->callback([&flags, own] { eval(flags, *own); });
 }
@@ -253,16 +254,13 @@ void add_verify(CLI::App& app, ModelFlags& flags) {
       ->check(CLI::Range(1, kMaxTokens))
       ->capture_default_str()
       ->excludes(against, inputs);
-  command->add_option("--chunk", own->chunk, "Tokens a step; by default all at once")
+  command->add_option("--chunk", own->chunk, "Tokens a step, or a pass of an encoder; by default all at once")
       ->check(CLI::Range(1, kMaxTokens));
   command
-      ->add_option("--tolerance", own->tolerance,
-                   "As a share of each tensor's largest value; by default 1e-4 for exact")
+      ->add_option(
+          "--tolerance", own->tolerance,
+          "As a share of each tensor's largest value; by default 1e-4 for exact, else what rounding explains")
       ->check(CLI::NonNegativeNumber);
-  command
-      ->add_flag("--by-rounding", own->by_rounding,
-                 "Allow each tensor the error that this precision's rounding gives it in the interpreter")
-      ->excludes(against, "--tolerance");
   command->callback([&flags, own] {
     if (!verify(flags, *own)) throw CLI::RuntimeError(kDiffers);
   });

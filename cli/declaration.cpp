@@ -8,8 +8,9 @@
 #include <span>
 
 #include "cli/cache.h"
-#include "cli/limits.h"
+#include "cli/library.h"
 #include "cli/toolchain.h"
+#include "codegen/limits.h"
 
 namespace tenon::cli {
 namespace {
@@ -111,7 +112,7 @@ Declaration compile_declaration(const fs::path& file, const ModelFlags& flags) {
   ir::GraphView view;
   library.function<void(ir::GraphView*)>("tenon_graph")(&view);
   Declaration declaration{codegen::import_graph(view), library.dependencies()};
-  require_within_limits(declaration.graph, flags);
+  require_within_limits(declaration.graph, flags.options.context);
   return declaration;
 }
 

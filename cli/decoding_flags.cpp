@@ -7,14 +7,10 @@ namespace tenon::cli {
 namespace {
 
 host::Ids ids_of(const std::string& text, std::string_view flag, int vocabulary) {
-  host::Ids ids;
-  for (const double id : parse_ids(text, flag).values) {
-    if (id < 0 || id >= vocabulary) {
-      throw Error("{} has the token id {}\n  the model's ids go from 0 to {}", flag, id, vocabulary - 1);
-    }
-    ids.push_back(static_cast<std::int32_t>(id));
-  }
-  return ids;
+  const codegen::Array ids = parse_ids(text, flag);
+  if (ids.rows == 0) throw Error("{} is empty", flag);
+  check_ids(ids, vocabulary, flag);
+  return {ids.values.begin(), ids.values.end()};
 }
 
 /// A flag that chooses between greedy decoding, sampling and beams overrides the checkpoint's choice.
@@ -30,6 +26,14 @@ void choose_method(const DecodingFlags& flags, host::GenerationSettings& setting
   if (flags.length_penalty && settings.num_beams == 1) throw Error("--length-penalty needs --beams above 1");
   if (flags.draft_tokens && !flags.lookup && !flags.draft)
     throw Error("--draft-tokens needs --lookup or --draft");
+}
+
+/// By --min-tokens and --force, with the tokens that the checkpoint forces before and after them.
+int tokens_asked_for(const DecodingFlags& flags, const host::GenerationSettings& settings) {
+  int forced = static_cast<int>(settings.forced_start.size());
+  if (forced > 0 && settings.forced_bos_token_id) ++forced;
+  const int tokens = std::max(flags.min_tokens.value_or(0), forced);
+  return tokens > 0 && !settings.forced_eos_token_id.empty() ? tokens + 1 : tokens;
 }
 
 }  // namespace
@@ -55,10 +59,10 @@ void apply_flags(const DecodingFlags& flags, int vocabulary, host::GenerationSet
   settings.draft_tokens = flags.draft_tokens;
   settings.log_probabilities = flags.logprobs;
   settings.prompt_lookup = flags.lookup;
-  settings.forced_start = ids_of(flags.force, "--force", vocabulary);
+  if (!flags.force.empty()) settings.forced_start = ids_of(flags.force, "--force", vocabulary);
+  if (!flags.max_tokens) settings.least_limit = tokens_asked_for(flags, settings);
   for (const std::string& text : flags.ban) {
     const host::Ids ids = ids_of(text, "--ban", vocabulary);
-    if (ids.empty()) throw Error("--ban is empty");
     if (ids.size() == 1) {
       settings.suppress_tokens.push_back(ids[0]);  // As a bad word, an EOS would be let through.
     } else {

@@ -37,6 +37,13 @@ struct ModelFlags {
   bool json = false;
   Workload workload{};
 
+  /// A `chunk` of 0 changes nothing.
+  [[nodiscard]] ModelFlags generating_for(int chunk) const {
+    ModelFlags flags = *this;
+    if (chunk > 0) flags.options.chunk = chunk;
+    return flags;
+  }
+
   [[nodiscard]] ModelFlags feeding(Workload known) const {
     ModelFlags flags = *this;
     flags.workload = known;

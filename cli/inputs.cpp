@@ -6,8 +6,10 @@
 #include <charconv>
 #include <cmath>
 #include <random>
+#include <set>
 #include <sstream>
 
+#include "codegen/verification.h"
 #include "codegen/weights/safetensors.h"
 
 namespace tenon::cli {
@@ -79,6 +81,12 @@ void add_input(Batch& batch, const codegen::Node& port, const codegen::StoredTen
   }
 }
 
+std::set<std::string> labels_of(const codegen::Graph& graph, std::initializer_list<Op> ops) {
+  std::set<std::string> labels;
+  for (const int id : graph.ports(ops)) labels.insert(graph[id].label);
+  return labels;
+}
+
 bool parts_cells(char letter) { return letter == ',' || letter == ';'; }
 
 /// A spreadsheet pads a row's ends with empty cells, but one between two ids stands for an id that is lost.
@@ -113,26 +121,14 @@ std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::st
   return values;
 }
 
-std::set<std::string> labels_of(const codegen::Graph& graph, std::initializer_list<Op> ops) {
-  std::set<std::string> labels;
-  for (const int id : graph.ports(ops)) labels.insert(graph[id].label);
-  return labels;
-}
-
-Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
-                  const std::set<std::string>& also_allowed) {
-  std::map<std::string, codegen::StoredTensor> tensors = codegen::open_safetensors(file);
-  Batch batch;
-  for (const int port : graph.ports({Op::kTokens, Op::kInput})) {
-    const auto entry = tensors.extract(graph[port].label);
-    if (entry.empty()) {
-      throw Error("{} lacks the tensor {}, an input of shape {}", file.string(), graph[port].label,
-                  codegen::to_string(graph[port].shape));
-    }
-    add_input(batch, graph[port], entry.mapped());
-  }
-  for (const auto& [name, tensor] : tensors) {
-    bool is_allowed = also_allowed.contains(name);
+void refuse_unknown_tensors(const codegen::Graph& graph, const codegen::Graph& declared,
+                            const fs::path& file) {
+  const std::set<std::string> inputs = labels_of(graph, {Op::kTokens, Op::kInput});
+  const std::set<std::string> results = labels_of(declared, {Op::kOutput, Op::kTap});
+  const std::set<std::string> taps = labels_of(declared, {Op::kTap});
+  for (const auto& [name, tensor] : codegen::open_safetensors(file)) {
+    if (inputs.contains(name)) continue;
+    bool is_allowed = results.contains(name) || taps.contains(codegen::tap_label(name));
     for (const Neutral& neutral : kNeutrals) {
       if (!name.ends_with(neutral.ending)) continue;
       if (std::ranges::count(values_of(tensor, name), neutral.value) != tensor.elements()) {
@@ -144,16 +140,27 @@ Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
       throw Error(
           "{} holds the tensor {}, which the model does not know\n"
           "  remove or rename it: the inputs are {}, and the results {}",
-          file.string(), codegen::printable(name),
-          fmt::join(labels_of(graph, {Op::kTokens, Op::kInput}), ", "),
-          fmt::join(labels_of(graph, {Op::kOutput, Op::kTap}), ", "));
+          file.string(), codegen::printable(name), fmt::join(inputs, ", "), fmt::join(results, ", "));
     }
   }
+}
+
+Batch read_inputs(const codegen::Graph& graph, const codegen::Graph& declared, const fs::path& file) {
+  const std::map<std::string, codegen::StoredTensor> tensors = codegen::open_safetensors(file);
+  Batch batch;
+  for (const int port : graph.ports({Op::kTokens, Op::kInput})) {
+    if (!tensors.contains(graph[port].label)) {
+      throw Error("{} lacks the tensor {}, an input of shape {}", file.string(), graph[port].label,
+                  codegen::to_string(graph[port].shape));
+    }
+    add_input(batch, graph[port], tensors.at(graph[port].label));
+  }
+  refuse_unknown_tensors(graph, declared, file);
   return batch;
 }
 
 codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length) {
-  std::mt19937 random;  // NOLINT(cert-msc32-c, cert-msc51-cpp): results must repeat.
+  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): results must repeat.
   codegen::Arrays inputs;
   for (const int port : plan.graph.ports({Op::kTokens, Op::kInput})) {
     const codegen::Node& node = plan.graph[port];
@@ -162,6 +169,8 @@ codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length) {
                           : std::max(node.shape.tokens.extent, 1);
     codegen::Array& input = inputs[node.label];
     input.rows = bound == 0 ? length : std::min<std::int64_t>(length, bound);
+    if (node.shape.has_tokens())
+      input.rows = std::max<std::int64_t>(input.rows, plan.axes.shortest(node.shape.tokens));
     input.values.resize(input.rows * node.shape.width());
     const unsigned vocabulary = codegen::vocabulary_of(plan.graph, port);
     for (double& value : input.values) {
@@ -170,6 +179,51 @@ codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length) {
     }
   }
   return inputs;
+}
+
+std::int64_t longest_of(const codegen::Arrays& inputs) {
+  std::int64_t longest = 0;
+  for (const auto& [name, input] : inputs) longest = std::max(longest, input.rows);
+  return longest;
+}
+
+void check_ids(const codegen::Array& ids, int vocabulary, std::string_view where) {
+  for (std::size_t place = 0; place < ids.values.size(); ++place) {
+    const double id = ids.values[place];
+    if (id >= 0 && id < vocabulary && id == std::floor(id)) continue;
+    throw Error("the token id {} at position {} of {} is out of range\n  the model's ids go from 0 to {}", id,
+                place, where, vocabulary - 1);
+  }
+}
+
+std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen::Arrays& inputs) {
+  const codegen::Graph& graph = plan.graph;
+  std::vector<std::int64_t> lengths(plan.axes.all.size());
+  for (const int port : graph.ports({Op::kTokens, Op::kInput})) {
+    const codegen::Node& node = graph[port];
+    if (!inputs.contains(node.label) || !node.shape.has_tokens()) continue;
+    const std::int64_t rows = inputs.at(node.label).rows;
+    const bool streamed = node.shape.tokens == graph.streamed;
+    const int limit = streamed ? plan.context : node.shape.tokens.extent;
+    std::int64_t& length = lengths[plan.axes.place_of(node.shape.tokens)];
+    if (rows == 0) throw Error("{} is empty", node.label);
+    if (const int least = plan.axes.shortest(node.shape.tokens); rows < least) {
+      throw Error("{} is too short: it has {} tokens, and the model's windows need {}", node.label, rows,
+                  least);
+    }
+    if (limit != 0 && rows > limit) {
+      throw Error("{} is too long: it has {} tokens, and the model's {} is {}\n  shorten it{}", node.label,
+                  rows, streamed ? "context" : "bound", limit,
+                  streamed || node.op == Op::kTokens ? ", or raise --context if the model allows it" : "");
+    }
+    if (length != 0 && length != rows) {
+      throw Error("{} has {} tokens, but another input on its axis has {}", node.label, rows, length);
+    }
+    if (node.op == Op::kTokens) check_ids(inputs.at(node.label), vocabulary_of(graph, port), node.label);
+    length = rows;
+  }
+  plan.axes.derive(lengths);
+  return lengths;
 }
 
 codegen::Array parse_ids(std::string text, std::string_view where) {

@@ -1,8 +1,7 @@
-// A model's inputs, from a safetensors file or made up.
+// A model's inputs, from a safetensors file or made up, and whether they fit it.
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -21,15 +20,25 @@ struct Batch {
 /// All of a tensor. `name` is for errors.
 std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::string& name);
 
-std::set<std::string> labels_of(const codegen::Graph& graph, std::initializer_list<codegen::Op> ops);
+/// A file may hold inputs, outputs, and the taps that were `declared`. Anything else might be meant to change
+/// the result, or to be compared.
+void refuse_unknown_tensors(const codegen::Graph& graph, const codegen::Graph& declared,
+                            const fs::path& file);
 
 /// Reads the tensors that bear the names of the model's inputs, each with or without a batch axis first.
-/// Others are refused unless they are in `also_allowed`, since they might be meant to change the result.
-Batch read_inputs(const codegen::Graph& graph, const fs::path& file,
-                  const std::set<std::string>& also_allowed);
+Batch read_inputs(const codegen::Graph& graph, const codegen::Graph& declared, const fs::path& file);
 
-/// Seeded inputs of `length` tokens, or as many as their axes allow.
+/// Seeded inputs of `length` tokens, or as near to that as their axes allow.
 codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length);
+
+std::int64_t longest_of(const codegen::Arrays& inputs);
+
+/// `where` is their flag or file, for errors.
+void check_ids(const codegen::Array& ids, int vocabulary, std::string_view where);
+
+/// Throws, with the numbers, unless the inputs fit the model. Returns the length of each token axis.
+/// Inputs that are not there are not checked.
+std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen::Arrays& inputs);
 
 /// "0, 1, 2" as one input. `where` is its flag or file, for errors.
 codegen::Array parse_ids(std::string text, std::string_view where);

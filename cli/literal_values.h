@@ -48,6 +48,9 @@ inline std::string whole_number(std::string word) {
   return word;
 }
 
+/// The type name of an option whose value may be empty.
+inline constexpr const char* kProse = "WORDS";
+
 /// A shell variable that is not set would otherwise pass for a flag that was left out.
 inline std::string not_empty(std::string word) {
   if (word.empty()) throw CLI::ValidationError("the value is empty");
@@ -60,10 +63,9 @@ inline void take_values_literally(CLI::App& command) {
     const std::string type = option->get_type_name().substr(0, option->get_type_name().find(':'));
     const bool has_unit = option->get_type_name().find("SIZE") != std::string::npos;
     if ((type == "INT" || type == "UINT") && !has_unit) option->transform(whole_number);
-    const bool is_prose = option->check_lname("prompt") || option->check_lname("system");
     if (type == "INT" || type == "UINT" || type == "FLOAT") {
       option->transform(plain_number);
-    } else if (option->get_items_expected_max() > 0 && !is_prose) {
+    } else if (option->get_items_expected_max() > 0 && type != kProse) {
       option->transform(not_empty);
     }
     option->transform(without_mark);

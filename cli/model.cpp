@@ -99,20 +99,26 @@ void Model::require_not_read(const fs::path& output, const std::optional<fs::pat
   }
 }
 
-Model load_model(const ModelFlags& flags, bool needs_values) {
-  Model model;
-  const fs::path path = flags.model;
-  const fs::path reference = tenon_root() / "models" / (flags.model + ".cpp");
+std::optional<fs::path> declaration_named(const std::string& model) {
+  fs::path path = model;
+  if (path.extension() == ".cpp") return path;
+  const fs::path reference = tenon_root() / "models" / (model + ".cpp");
   // `gen toy -o toy` must not change what `toy` means.
   const bool is_reference =
       !path.has_parent_path() && fs::exists(reference) && !fs::exists(path / "config.json");
-  if (is_reference || path.extension() == ".cpp") {
-    load_declaration(model, is_reference ? reference : path, flags);
+  return is_reference ? std::optional(reference) : std::nullopt;
+}
+
+Model load_model(const ModelFlags& flags, bool needs_values) {
+  Model model;
+  const std::optional<fs::path> declaration = declaration_named(flags.model);
+  const bool is_reference = declaration && *declaration != flags.model;
+  if (declaration) {
+    load_declaration(model, *declaration, flags);
   } else {
     load_checkpoint(model, checkpoint_folder(flags), flags);
   }
   if (flags.options.int8_cache) model.require_decoder("--int8-cache");
-  if (flags.options.chunk) model.require_decoder("--chunk");
   if (model.weights) return model;
 
   const std::uint32_t seed = flags.random_seed.value_or(0);

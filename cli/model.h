@@ -28,6 +28,9 @@ struct Model {
   void require_not_read(const fs::path& output, const std::optional<fs::path>& input) const;
 };
 
+/// The file of a MODEL that is a reference model or a `.cpp` file.
+std::optional<fs::path> declaration_named(const std::string& model);
+
 /// Without `needs_values`, a declaration may lack weights.
 Model load_model(const ModelFlags& flags, bool needs_values = true);
 

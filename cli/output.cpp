@@ -50,7 +50,7 @@ void print_aside(std::string_view text) noexcept {
 }
 
 void print_message(const char* kind, std::string_view message) noexcept {
-  static_cast<void>(std::fprintf(stderr, "%s: %s\n", kind, without_controls(message, "\n").c_str()));
+  print_aside(fmt::format("{}: {}\n", kind, without_controls(message, "\n")));
 }
 
 void print_rate(std::int64_t count, std::string_view unit, double seconds, std::string_view more) {

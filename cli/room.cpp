@@ -130,4 +130,14 @@ void require_room(const std::vector<Room>& rooms, const codegen::Plan& plan, con
               codegen::name_of(plan.precision), room->bytes / kMegabyte, remedy);
 }
 
+void require_room_for_outputs(double elements, std::size_t sequences, const fs::path& inputs) {
+  // They are held as floats until the end, and those of the running sequence also as floats and doubles.
+  const double running = elements / static_cast<double>(sequences);
+  const double bytes = (elements * sizeof(float)) + (running * (sizeof(float) + sizeof(double)));
+  const auto room = static_cast<double>(memory_bytes());
+  if (bytes <= room) return;
+  throw Error("the outputs for {} need {:.0f} MB of memory, and there are {:.0f} MB\n  evaluate it in parts",
+              inputs.string(), bytes / 1e6, room / 1e6);
+}
+
 }  // namespace tenon::cli

@@ -29,4 +29,7 @@ Room room_on_disk(const fs::path& folder);
 void require_room(const std::vector<Room>& rooms, const codegen::Plan& plan, const Model& model,
                   const ModelFlags& flags);
 
+/// Throws unless memory holds the outputs for a file of inputs, which have so many elements in all.
+void require_room_for_outputs(double elements, std::size_t sequences, const fs::path& inputs);
+
 }  // namespace tenon::cli

@@ -33,14 +33,14 @@ host::TextModel text_model(Session& session, Input input) {
         "  use `tenon embed`, `tenon eval` or `tenon verify` for this model");
   }
   host::TextModel model{&session.instance(), session.description()};
-  const bool takes_ids = !interface.has_whole || model.decoder.encode != nullptr;
+  const bool takes_ids = !interface.has_whole || model.encodes_ids();
   if (takes_ids && input == Input::speech)
     throw Error("--audio needs a speech model, such as openai/whisper-base");
   if (!takes_ids && input != Input::speech) {
     throw Error(
         "this model's encoder does not take token ids alone\n  give Whisper --audio, or use `tenon eval`");
   }
-  if (model.decoder.encode != nullptr) {
+  if (model.encodes_ids()) {
     model.max_source_tokens = session.plan().graph[interface.whole.inputs[0]].shape.tokens.extent;
   }
   return model;
@@ -71,9 +71,12 @@ Runner::Runner(const ModelFlags& flags, const ChatFlags& own, Input input, int b
       state_file_(own.state) {
   apply_flags(own.decoding, pipeline_.model().decoder.vocabulary, pipeline_.settings);
   if (own.decoding.draft) {
-    // The context and the weights are the draft model's own.
+    // A draft model stops guessing at the end of its own context, but it must take the whole of a source.
+    const bool bounds_source = flags.options.context == pipeline_.model().max_source_tokens;
+    const std::optional<int> context = bounds_source ? flags.options.context : std::nullopt;
     const ModelFlags smaller{.model = *own.decoding.draft,
-                             .options = {.precision = flags.options.precision},
+                             .random_seed = flags.random_seed,
+                             .options = {.precision = flags.options.precision, .context = context},
                              .target = flags.target,
                              .threads = flags.threads};
     draft_.emplace(load_model(smaller), smaller);

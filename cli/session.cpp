@@ -1,9 +1,8 @@
 #include "cli/session.h"
 
-#include <cmath>
-
 #include "cli/arguments.h"
 #include "cli/cache.h"
+#include "cli/inputs.h"
 #include "cli/installation.h"
 #include "cli/pack.h"
 #include "cli/room.h"
@@ -14,9 +13,7 @@
 namespace tenon::cli {
 namespace {
 
-using codegen::Array;
 using codegen::Arrays;
-using codegen::Op;
 
 /// Functions of one signature for all models, which pass arrays on as the generated functions' arguments.
 std::string adapters(const codegen::Api& api) {
@@ -95,50 +92,12 @@ fs::path packed_image(const codegen::Plan& plan, const Model& model, const Model
 
 }  // namespace
 
-void check_ids(const codegen::Graph& graph, int port, const Array& ids, std::string_view where) {
-  const int vocabulary = codegen::vocabulary_of(graph, port);
-  for (std::size_t place = 0; place < ids.values.size(); ++place) {
-    const double id = ids.values[place];
-    if (id >= 0 && id < vocabulary && id == std::floor(id)) continue;
-    throw Error("the token id {} at position {} of {} is out of range\n  the model's ids go from 0 to {}", id,
-                place, where, vocabulary - 1);
-  }
-}
-
-std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const Arrays& inputs) {
-  const codegen::Graph& graph = plan.graph;
-  std::vector<std::int64_t> lengths(plan.axes.all.size());
-  for (const int port : graph.ports({Op::kTokens, Op::kInput})) {
-    const codegen::Node& node = graph[port];
-    if (!inputs.contains(node.label) || !node.shape.has_tokens()) continue;
-    const std::int64_t rows = inputs.at(node.label).rows;
-    const bool streamed = node.shape.tokens == graph.streamed;
-    const int limit = streamed ? plan.context : node.shape.tokens.extent;
-    std::int64_t& length = lengths[plan.axes.place_of(node.shape.tokens)];
-    if (rows == 0) throw Error("{} is empty", node.label);
-    if (limit != 0 && rows > limit) {
-      throw Error("{} is too long: it has {} tokens, and the model's {} is {}\n  shorten it{}", node.label,
-                  rows, streamed ? "context" : "bound", limit,
-                  streamed || node.op == Op::kTokens ? ", or raise --context if the model allows it" : "");
-    }
-    if (length != 0 && length != rows) {
-      throw Error("{} has {} tokens, but another input on its axis has {}", node.label, rows, length);
-    }
-    if (node.op == Op::kTokens) check_ids(graph, port, inputs.at(node.label), node.label);
-    length = rows;
-  }
-  plan.axes.derive(lengths);
-  return lengths;
-}
-
 Session::Session(const Model& model, const ModelFlags& flags)
     : plan_(plan_that_fits(model, flags)),
       interface_(codegen::interface_of(plan_)),
       library_(build(plan_, flags)),
       instance_(plan_.needs(), packed_image(plan_, model, flags), flags.threads) {
-  const tenon_status status =
-      library_.function<tenon_status(const tenon_instance*)>("model_init")(&instance_);
-  if (status != TENON_OK) {
+  if (const tenon_status status = init(instance_); status != TENON_OK) {
     throw Error("{}: {}\n  delete that file", packed_image(plan_, model, flags).string(),
                 tenon_status_text(status));
   }
@@ -150,7 +109,7 @@ tenon_decoder Session::description() const { return library_.function<tenon_deco
 Arrays Session::start(const Arrays& inputs) {
   const std::vector<std::int64_t> lengths = check_inputs(plan_, inputs);
   if (!interface_.has_whole) {
-    host::require_ok(library_.function<tenon_status(const tenon_instance*)>("model_reset")(&instance_));
+    host::require_ok(library_.function<Call>("model_reset")(&instance_));
     return {};
   }
   const auto rows_of = [&](codegen::Axis tokens) {
@@ -190,6 +149,23 @@ void Session::fork_into(void* state) const {
   other.state = state;
   host::require_ok(library_.function<tenon_status(const tenon_instance*, const void*, std::int64_t)>(
       "model_fork")(&other, instance_.state, 0));
+}
+
+tenon_status Session::init(const tenon_instance& instance) const {
+  return library_.function<Call>("model_init")(&instance);
+}
+
+std::vector<std::byte> Session::save() const {
+  std::vector<std::byte> saved(
+      library_.function<std::size_t(const tenon_instance*)>("model_saved_bytes")(&instance_));
+  host::require_ok(library_.function<tenon_status(const tenon_instance*, void*, std::size_t)>("model_save")(
+      &instance_, saved.data(), saved.size()));
+  return saved;
+}
+
+tenon_status Session::restore(std::span<const std::byte> saved) {
+  return library_.function<tenon_status(const tenon_instance*, const void*, std::size_t)>("model_restore")(
+      &instance_, saved.data(), saved.size());
 }
 
 void Session::step(const Arrays& inputs, std::int64_t first, std::int32_t count, Arrays& outputs) {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/flags.h"
+#include "cli/library.h"
 #include "cli/model.h"
-#include "cli/toolchain.h"
 #include "codegen/interface.h"
 #include "codegen/interpreter.h"
 #include "codegen/plan.h"
@@ -22,7 +22,6 @@ class Session {
 
   [[nodiscard]] const codegen::Plan& plan() const { return plan_; }
   [[nodiscard]] const codegen::Interface& interface() const { return interface_; }
-  [[nodiscard]] const Library& library() const { return library_; }
   [[nodiscard]] tenon_instance& instance() { return instance_; }
   /// For a model whose interface generates.
   [[nodiscard]] tenon_decoder description() const;
@@ -39,8 +38,19 @@ class Session {
   void step(const void* const* inputs, std::span<const tenon_feed> feeds, float* const* outputs);
   /// Copies the sequence into another state of the same size.
   void fork_into(void* state) const;
+  /// Readies an instance on the same weights.
+  [[nodiscard]] tenon_status init(const tenon_instance& instance) const;
+  [[nodiscard]] std::vector<std::byte> save() const;
+  [[nodiscard]] tenon_status restore(std::span<const std::byte> saved);
+
+  /// The generated `run` or `encode`, for a caller that has checked the model's inputs and outputs.
+  template <class Function>
+  [[nodiscard]] Function* whole() const {
+    return library_.function<Function>(interface_.has_step ? "model_encode" : "model_run");
+  }
 
  private:
+  using Call = tenon_status(const tenon_instance*);
   using Whole = tenon_status(const tenon_instance*, const void* const*, const std::int32_t*, float* const*);
   using Step = tenon_status(const tenon_instance*, const void* const*, const tenon_feed*, std::int32_t,
                             float* const*);
@@ -51,12 +61,5 @@ class Session {
   host::Instance instance_;
   Step* step_ = nullptr;
 };
-
-/// Throws, with the numbers, unless the inputs fit the model. Returns the length of each token axis.
-/// Inputs that are not there are not checked.
-std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen::Arrays& inputs);
-
-/// Throws unless the input `port` can look up each id. `where` is their flag or file, for errors.
-void check_ids(const codegen::Graph& graph, int port, const codegen::Array& ids, std::string_view where);
 
 }  // namespace tenon::cli

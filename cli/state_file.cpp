@@ -4,7 +4,6 @@
 
 #include "cli/interrupt.h"
 #include "codegen/hash.h"
-#include "host/pipeline/status.h"
 
 namespace tenon::cli {
 namespace {
@@ -55,8 +54,7 @@ void restore_state(const fs::path& file, Session& session, host::TextPipeline& p
   if (start >= mapping.size()) require(TENON_DAMAGED_STATE);
   const std::span ids(reinterpret_cast<const std::int32_t*>(bytes + sizeof(Header)), header->tokens);
   if (hash_of(ids) != header->ids_hash) require(TENON_DAMAGED_STATE);
-  require(session.library().function<tenon_status(const tenon_instance*, const void*, std::size_t)>(
-      "model_restore")(&session.instance(), bytes + start, mapping.size() - start));
+  require(session.restore({bytes + start, mapping.size() - start}));
   if (pipeline.model().decoder.position(&session.instance()) != std::ssize(ids)) require(TENON_DAMAGED_STATE);
   pipeline.adopt(ids);
 }
@@ -64,12 +62,7 @@ void restore_state(const fs::path& file, Session& session, host::TextPipeline& p
 void save_state(const fs::path& file, Session& session, const host::TextPipeline& pipeline) {
   const InterruptScope scope;
   read_header(file);
-  const Library& library = session.library();
-  std::vector<std::byte> state(
-      library.function<std::size_t(const tenon_instance*)>("model_saved_bytes")(&session.instance()));
-  host::require_ok(library.function<tenon_status(const tenon_instance*, void*, std::size_t)>("model_save")(
-      &session.instance(), state.data(), state.size()));
-
+  const std::vector<std::byte> state = session.save();
   const std::span<const std::int32_t> ids = pipeline.fed();
   const Header header{.tokens = static_cast<std::uint32_t>(ids.size()), .ids_hash = hash_of(ids)};
   codegen::OutputFile output(file);

@@ -44,10 +44,11 @@ class Fitter {
   // Code and stack change a little with the chunk, so each choice is measured before it stands.
   Fitted run(const Measure& measure) {
     Plan plan = compile(graph_, options_, weights_);
-    const auto can_shrink = [&] { return !options_.chunk && plan.chunk > 1; };
+    const auto can_shrink = [&] { return !options_.chunk && plan.largest_chunk() > 1; };
     do {
       if (!fits(plan) && can_shrink()) {
-        plan = with_chunk(std::max(1, largest(plan.chunk - 1, [&](int n) { return fits(with_chunk(n)); })));
+        plan = with_chunk(
+            std::max(1, largest(plan.largest_chunk() - 1, [&](int n) { return fits(with_chunk(n)); })));
       }
       compiled_ = measure(plan);
       if (fits(plan)) return {std::move(plan), compiled_};
@@ -64,7 +65,8 @@ class Fitter {
 
   [[nodiscard]] std::vector<Room> rooms(const Plan& plan) const {
     const tenon_needs needs = plan.needs();
-    const std::string chunk = plan.chunk > 0 ? fmt::format(", for a chunk of {}", plan.chunk) : "";
+    const std::string chunk =
+        plan.largest_chunk() > 0 ? fmt::format(", for a chunk of {}", plan.largest_chunk()) : "";
     Room ram{"RAM", budget_.ram, {{"state", needs.state_bytes}, {"scratch" + chunk, needs.scratch_bytes}}};
     Room flash{"flash", budget_.flash, {{"weights", needs.weights_bytes}}};
     if (budget_.text_bytes > 0)
@@ -110,7 +112,7 @@ class Fitter {
   /// Changes of options, from the least loss of accuracy to the most, each with the flags that make it.
   [[nodiscard]] std::vector<std::pair<std::string, Options>> savings(const Plan& plan) const {
     std::vector<std::pair<std::string, Options>> all{{"", options_}};
-    if (options_.chunk && plan.chunk > 1) all[0].first = " --chunk 1";
+    if (options_.chunk && plan.largest_chunk() > 1) all[0].first = " --chunk 1";
     all[0].second.chunk = 1;
     for (const Precision precision : {Precision::int8, Precision::int4}) {
       if (precision <= plan.precision) continue;
@@ -139,7 +141,10 @@ class Fitter {
       best = context;
       lines += fmt::format("\n   {}{}", flags, context < wanted ? fmt::format(" --context {}", context) : "");
     }
-    if (lines.empty()) return "  no precision or context fits: use a smaller model, or give it more room";
+    if (lines.empty()) {
+      return "  no precision or context fits: use a smaller model, or give it more room\n"
+             "  `tenon explain` shows each weight's bytes, and what lies in scratch";
+    }
     return fmt::format("  any one of these would fit{}:{}", compiled_ ? ", unless code or stack grows" : "",
                        lines);
   }

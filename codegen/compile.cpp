@@ -9,10 +9,44 @@
 #include "codegen/passes/schedule.h"
 #include "codegen/passes/simplify.h"
 #include "codegen/passes/slide.h"
+#include "codegen/passes/sweeps.h"
 #include "codegen/passes/tiles.h"
 #include "codegen/passes/weight_layout.h"
 
 namespace tenon::codegen {
+namespace {
+
+/// The choices that every later pass follows.
+Plan settle(const Graph& graph, const Options& options) {
+  Plan plan;
+  plan.precision = options.precision.value_or(graph.settings.precision);
+  plan.int8_cache = options.int8_cache;
+  plan.profile = options.profile;
+  plan.guards = options.guards;
+  plan.straight_line = is_tiny(graph);
+  plan.unrolled = plan.straight_line && !options.small_code;
+  const int chunk = options.chunk.value_or(graph.settings.chunk);
+  plan.chunk = choose_chunk(graph, chunk, plan.straight_line);
+  plan.encoder_chunk = choose_encoder_chunk(graph, chunk);
+  plan.context = options.sinks || !graph.streams() ? 0 : options.context.value_or(find_context(graph));
+  plan.axes = find_token_axes(graph);
+  return plan;
+}
+
+Plan with_kernels(Plan plan, std::vector<Kernel> kernels) {
+  plan.kernels = std::move(kernels);
+  plan.tiles = choose_tiles(plan);
+  plan.memory = plan_memory(plan);
+  return plan;
+}
+
+/// A sweep keeps all that it reads and writes whole alive together, which can cost more than it saves.
+Plan swept_if_smaller(const Plan& whole) {
+  Plan swept = with_kernels(whole, group_into_sweeps(whole));
+  return swept.needs().scratch_bytes < whole.needs().scratch_bytes ? swept : whole;
+}
+
+}  // namespace
 
 Graph reference_graph(const Graph& graph, const Options& options) {
   const Graph bounded = detach_taps(options.context ? set_context(graph, *options.context) : graph, true);
@@ -22,22 +56,13 @@ Graph reference_graph(const Graph& graph, const Options& options) {
 Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   const bool taps = options.taps.value_or(graph.settings.taps);
   if (options.context) graph = set_context(graph, *options.context);
+  if (!options.own_precisions) graph = drop_own_precisions(graph);
   const std::uint64_t model = fingerprint(canonicalise(detach_taps(graph, false)));
   graph = canonicalise(unwrap_angles(fold_literals(detach_taps(graph, taps))));
   if (options.sinks) graph = canonicalise(slide(graph, *options.sinks));
   weights.require_fit(graph);
 
-  Plan plan;
-  plan.precision = options.precision.value_or(graph.settings.precision);
-  plan.int8_cache = options.int8_cache;
-  plan.profile = options.profile;
-  plan.guards = options.guards;
-  plan.straight_line = is_tiny(graph);
-  plan.unrolled = plan.straight_line && !options.small_code;
-  plan.chunk = choose_chunk(graph, options.chunk.value_or(graph.settings.chunk), plan.straight_line);
-  plan.context = options.sinks || !graph.streams() ? 0 : options.context.value_or(find_context(graph));
-  plan.axes = find_token_axes(graph);
-
+  Plan plan = settle(graph, options);
   graph = expand_contractions(graph, plan.straight_line);
   if (plan.straight_line) graph = number_taps(expand_tiny_attention(graph, plan.chunk, taps));
   graph = canonicalise(introduce_state(graph, plan.chunk));
@@ -47,9 +72,8 @@ Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   plan.rates = find_rates(plan.graph);
   plan.fusion = fuse(plan.graph, plan.rates);
   plan.kernels = schedule(plan.graph, plan.rates, plan.fusion);
-  plan.tiles = choose_tiles(plan);
   plan.weights = lay_out_weights(plan, model);
-  plan.memory = plan_memory(plan);
+  plan = swept_if_smaller(with_kernels(plan, plan.kernels));
   plan.state = describe_state(plan);
   return plan;
 }

@@ -16,6 +16,7 @@ struct Options {
   std::optional<bool> taps;
   std::optional<int> sinks;  ///< If given, a full context slides and keeps so many first tokens.
   bool int8_cache = false;
+  bool own_precisions = true;  ///< Whether a parameter that states a precision keeps it.
   bool profile = false;
   bool guards = false;
   bool small_code = false;  ///< Whether a tiny model keeps its loops. Its image and memory stay the same.

@@ -5,18 +5,14 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <nlohmann/json.hpp>
 #include <random>
-#include <set>
 #include <system_error>
-#include <vector>
 
 #include "codegen/error.h"
 
 namespace tenon::codegen {
 namespace {
 
-constexpr std::size_t kMaxJsonDepth = 64;
 constexpr int kDraftLetters = 50;  // A name has 255 bytes at most, and a letter 4.
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path, int code = errno) {
@@ -43,48 +39,6 @@ fs::path destination_of(fs::path path) {
   while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
   return path;
 }
-
-/// Follows the parser's events. Its simpler callback takes time quadratic in the number of tensors.
-class JsonCheck {
- public:
-  explicit JsonCheck(std::string_view where) : where_(where) {}
-
-  static bool null() { return true; }
-  static bool boolean(bool /*value*/) { return true; }
-  static bool number_integer(std::int64_t /*value*/) { return true; }
-  static bool number_unsigned(std::uint64_t /*value*/) { return true; }
-  static bool number_float(double /*value*/, const std::string& /*decimal*/) { return true; }
-  static bool string(const std::string& /*value*/) { return true; }
-  static bool binary(const nlohmann::json::binary_t& /*value*/) { return true; }
-
-  bool start_object(std::size_t /*size*/) {
-    if (keys_.size() == kMaxJsonDepth)
-      throw Error("{} nests more than {} levels deep", where_, kMaxJsonDepth);
-    keys_.emplace_back();
-    return true;
-  }
-  bool key(const std::string& name) {
-    if (!keys_.back().insert(name).second) throw Error("{} has the key {:?} twice", where_, name);
-    return true;
-  }
-  bool end_object() {
-    keys_.pop_back();
-    return true;
-  }
-  bool start_array(std::size_t size) { return start_object(size); }
-  bool end_array() { return end_object(); }
-
-  bool parse_error(std::size_t /*offset*/, const std::string& /*token*/, const std::exception& error) const {
-    constexpr std::size_t kShownBytes = 300;
-    const std::string_view message = error.what();
-    throw Error("{} is not valid JSON in UTF-8: {}", where_,
-                printable(message.substr(message.find(']') + 2, kShownBytes)));
-  }
-
- private:
-  std::string_view where_;
-  std::vector<std::set<std::string>> keys_;
-};
 
 }  // namespace
 
@@ -182,27 +136,6 @@ void refuse_lfs_pointer(const InputFile& file) {
   if (file.size() < kStart.size() || file.text(0, kStart.size()) != kStart) return;
   throw Error("{} is a Git LFS pointer ({} bytes), not the file itself\n  run `git lfs pull` in that folder",
               file.path().string(), file.size());
-}
-
-nlohmann::json parse_json_object(std::string_view text, const std::string& where) {
-  // The parser would take it for the end of the text.
-  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
-    throw Error("{} is not valid JSON in UTF-8: byte {} is zero", where, zero);
-  }
-  JsonCheck check(where);
-  nlohmann::json::sax_parse(text, &check);
-  nlohmann::json parsed = nlohmann::json::parse(text);
-  if (!parsed.is_object()) throw Error("{} is not a JSON object", where);
-  return parsed;
-}
-
-nlohmann::json read_json_object(const fs::path& path) {
-  const InputFile file(path);
-  refuse_lfs_pointer(file);
-  if (file.size() > kMaxJsonBytes) {
-    throw Error("{} has {} bytes, and the most is {}", path.string(), file.size(), kMaxJsonBytes);
-  }
-  return parse_json_object(file.text(0, file.size()), path.string());
 }
 
 std::string printable(std::string_view text) {

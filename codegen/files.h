@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -74,13 +73,6 @@ void write_file(const fs::path& path, std::string_view text);
 
 /// Throws if the file is what a clone without Git LFS leaves in its place.
 void refuse_lfs_pointer(const InputFile& file);
-
-/// The limit of the safetensors format on its header, which serves for configs too.
-inline constexpr std::uint64_t kMaxJsonBytes = 100'000'000;
-
-/// `where` names the text in errors. Repeated keys and deep nesting are refused.
-nlohmann::json parse_json_object(std::string_view text, const std::string& where);
-nlohmann::json read_json_object(const fs::path& path);
 
 /// Text from a file, made safe to print: control characters become escapes.
 std::string printable(std::string_view text);

@@ -84,6 +84,10 @@ Graph rewrite(const Graph& old, const std::function<int(Graph&, Node, int)>& rul
 
 bool is_pairwise(const Shape& shape) { return shape.tokens.name == "pairs"; }
 
+bool gathers_by_position(const Graph& graph, const Node& node) {
+  return node.op == Op::kGather && graph[node.inputs[1]].op == Op::kPosition && !is_pairwise(node.shape);
+}
+
 std::string to_string(const Shape& shape) {
   std::vector<std::string> axes;
   if (shape.has_tokens()) axes.emplace_back(shape.tokens.name);
@@ -97,11 +101,13 @@ std::string describe(const Node& node) {
   const ir::Attributes& a = node.attributes;
   const bool label_counts = node.op == Op::kConstant || node.op == Op::kTokens || node.op == Op::kInput ||
                             node.op == Op::kOutput || node.op == Op::kTap;
-  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {:a} {} {} {} {:a} {}", fmt::underlying(node.op),
+  // Stored images hold a hash of this text, which has no place for a dilation of 1.
+  const std::string dilation = a.dilation == 1 ? "" : fmt::format(" dilation {}", a.dilation);
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {:a} {} {} {} {:a} {}{}", fmt::underlying(node.op),
                      to_string(node.shape), fmt::underlying(a.fn), a.axis, a.begin, a.kept, a.stride,
                      a.before, a.after, a.causal, a.window, a.count, a.value, node.name.at(0),
                      node.name.stride, fmt::underlying(node.format), fmt::join(node.numbers, " "),
-                     label_counts ? node.label : "");
+                     label_counts ? node.label : "", dilation);
 }
 
 }  // namespace tenon::codegen

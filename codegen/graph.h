@@ -73,6 +73,9 @@ Graph rewrite(const Graph& old, const std::function<int(Graph& graph, Node node,
 /// Whether the shape is that of a value inside a score expression.
 bool is_pairwise(const Shape& shape);
 
+/// Whether `node` takes a table's row for each token's own position, as learned positions do.
+bool gathers_by_position(const Graph& graph, const Node& node);
+
 /// "[seq, model<512>]".
 std::string to_string(const Shape& shape);
 

@@ -110,7 +110,7 @@ double element(const Node& node, const std::vector<Operand>& in, std::int64_t ro
       index[last] -= in[0].shape.last_extent();
       return in[1](row, index);
     case Op::kUnfold: {
-      const std::int64_t from = (row * a.stride) - a.before + index[0];
+      const std::int64_t from = (row * a.stride) - a.before + (index[0] * std::int64_t{a.dilation});
       std::shift_left(index.begin(), index.end(), 1);
       return from >= 0 && from < in[0].array->rows ? in[0](from, index) : 0;
     }

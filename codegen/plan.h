@@ -1,6 +1,7 @@
 // All that the emitter and the packer need to know: what runs in which order, and where everything lies.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -33,6 +34,7 @@ struct Place {
   std::size_t stride = 0;  ///< From one pass of its loop to the next; 0 if all passes use the same bytes.
   int first_kernel = 0;    ///< Scratch is in use from this kernel
   int last_kernel = 0;     ///< to this one.
+  bool chunked = false;    ///< Whether it holds only the rows that its sweep is at.
 };
 
 /// One entry of the weight image: a constant as floats, or a packed matrix.
@@ -90,6 +92,7 @@ struct Plan {
   bool profile = false;        ///< Whether each kernel tells the observer when it is done.
   bool guards = false;         ///< Whether gaps part the buffers in scratch, and a sanitizer is told of them.
   int chunk = 0;               ///< Rows of the streamed axis in one pass.
+  int encoder_chunk = 0;       ///< Rows of any other axis in one pass of a sweep.
   int context = 0;             ///< Tokens that can be fed; 0 for no limit.
   TokenAxes axes;
   Rates rates;
@@ -104,6 +107,14 @@ struct Plan {
   [[nodiscard]] int max_rows(Axis tokens) const {
     return tokens.extent == 0 ? 1 : tokens == graph.streamed ? chunk : tokens.extent;
   }
+  /// The most rows that a kernel runs on at once.
+  [[nodiscard]] int max_rows(const Kernel& kernel) const {
+    return kernel.sweep == kNone ? max_rows(kernel.tokens) : encoder_chunk;
+  }
+  [[nodiscard]] bool has_sweeps() const {
+    return std::ranges::any_of(kernels, [](const Kernel& kernel) { return kernel.sweep != kNone; });
+  }
+  [[nodiscard]] int largest_chunk() const { return std::max(chunk, encoder_chunk); }
   /// The pack that a product kernel reads.
   [[nodiscard]] int pack_of(const Kernel& product) const {
     return graph[fusion.projections[product.roots[0]][0]].inputs[0];

@@ -17,13 +17,16 @@ void add_noise(std::span<double> row, double share, std::mt19937& random) {
   for (double& value : row) value += deviation * noise(random);
 }
 
-}  // namespace
-
+/// Of the model, or of any parameter that has its own.
 Precision lowest_precision(const Plan& plan) {
   Precision lowest = plan.precision;
   for (const Node& node : plan.graph.nodes) lowest = std::max(lowest, node.attributes.precision);
   return lowest;
 }
+
+}  // namespace
+
+bool rounds(const Plan& plan) { return plan.int8_cache || lowest_precision(plan) != Precision::exact; }
 
 Interpreter::Disturbance rounding_of(const Plan& plan, std::mt19937& random) {
   const Precision cache = plan.int8_cache ? Precision::int8 : std::min(plan.precision, Precision::bf16);

@@ -8,8 +8,8 @@
 
 namespace tenon::codegen {
 
-/// Of the model, or of any parameter that has its own.
-Precision lowest_precision(const Plan& plan);
+/// Whether any matrix or cache is kept below `exact`.
+bool rounds(const Plan& plan);
 
 /// Gives each row of a matrix or a cache the error that rounding usually leaves in a product with it. Each
 /// run has new noise from `random`.

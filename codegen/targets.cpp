@@ -29,8 +29,7 @@ bool has_arm_dot_product() {
 /// runtime/simd.h does not compile unless the flags give the `expected` Highway target.
 Target target(std::string name, bool runs_here, std::string_view expected, Flags flags,
               std::string compiler = "") {
-  // Contraction would let the two compilers, and a loop and its tail, round differently.
-  flags.insert(flags.end(), {"-O2", "-ffp-contract=off", "-fno-math-errno", "-fno-exceptions", "-fno-rtti"});
+  flags.insert(flags.end(), std::begin(kCommonFlags), std::end(kCommonFlags));
   if (!expected.empty()) flags.push_back(fmt::format("-DTENON_EXPECTED_TARGET={}", expected));
   return {std::move(name), std::move(flags), runs_here, std::move(compiler)};
 }

@@ -8,6 +8,10 @@
 
 namespace tenon::codegen {
 
+/// Of every target. Contraction would let the two compilers, and a loop and its tail, round differently.
+inline constexpr const char* kCommonFlags[] = {"-O2", "-ffp-contract=off", "-fno-math-errno",
+                                               "-fno-exceptions", "-fno-rtti"};
+
 struct Target {
   std::string name;
   std::vector<std::string> flags;  ///< With others, Highway may silently fall to a lower level.

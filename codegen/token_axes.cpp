@@ -16,6 +16,14 @@ bool changes_length(const Node& node) {
          (node.op == Op::kUnfold && !ir::keeps_length(node.attributes, node.shape.features[0].extent));
 }
 
+/// The axis that `node` makes of the one at `source`.
+TokenAxis axis_from(const Node& node, int source, const TokenAxes& axes) {
+  if (axes.all[source].length == kFixed) return {node.shape.tokens, kFixed};
+  const ir::Attributes& a = node.attributes;
+  const std::int64_t spare = node.op == Op::kUnfold ? ir::spare(a, node.shape.features[0].extent) : 0;
+  return {node.shape.tokens, kDerived, source, static_cast<int>(spare), a.stride};
+}
+
 [[noreturn]] void refuse_unknown(Axis tokens) {
   throw Error("no input that the outputs depend on has the token axis {}<{}>, so its length is unknown",
               tokens.name, tokens.extent);
@@ -37,6 +45,17 @@ void TokenAxes::derive(std::vector<std::int64_t>& lengths) const {
   }
 }
 
+int TokenAxes::shortest(Axis axis) const {
+  std::vector<int> least(all.size(), 1);
+  for (auto place = std::ssize(all) - 1; place >= 0; --place) {
+    const TokenAxis& derived = all[place];
+    if (derived.length != kDerived) continue;
+    least[derived.source] =
+        std::max(least[derived.source], ((least[place] - 1) * derived.stride) - derived.spare);
+  }
+  return least[place_of(axis)];
+}
+
 TokenAxes find_token_axes(const Graph& graph) {
   TokenAxes axes;
   const auto define = [&](const TokenAxis& axis, int line) {
@@ -51,6 +70,15 @@ TokenAxes find_token_axes(const Graph& graph) {
     if (graph[id].shape.has_tokens()) define({graph[id].shape.tokens}, graph[id].line);
   }
   if (graph.streams() && axes.place_of(graph.streamed) == kNone) refuse_unknown(graph.streamed);
+
+  // A value that depends on no input can be unfolded before the node that gives its axis a length.
+  std::vector<const Node*> waiting;
+  const auto source_of = [&](const Node* node) {
+    return axes.place_of(graph[node->inputs.back()].shape.tokens);
+  };
+  const auto next_ready = [&] {
+    return std::ranges::find_if(waiting, [&](const Node* node) { return source_of(node) != kNone; });
+  };
   for (const Node& node : graph.nodes) {
     const Axis tokens = node.shape.tokens;
     const auto derives = [&](const Node& other) {
@@ -60,15 +88,11 @@ TokenAxes find_token_axes(const Graph& graph) {
         std::ranges::none_of(graph.nodes, derives)) {
       define({tokens, kFixed}, node.line);
     }
-    if (!changes_length(node)) continue;
-    const Axis from = graph[node.inputs.back()].shape.tokens;
-    const int source = axes.place_of(from);
-    if (source == kNone) refuse_unknown(from);
-    const ir::Attributes& a = node.attributes;
-    const int spare = node.op == Op::kUnfold ? a.before + a.after - node.shape.features[0].extent : 0;
-    const bool fixed = axes.all[source].length == kFixed;
-    define(fixed ? TokenAxis{tokens, kFixed} : TokenAxis{tokens, kDerived, source, spare, a.stride},
-           node.line);
+    if (changes_length(node)) waiting.push_back(&node);
+    for (auto next = next_ready(); next != waiting.end(); next = next_ready()) {
+      define(axis_from(**next, source_of(*next), axes), (*next)->line);
+      waiting.erase(next);
+    }
   }
   for (const Node& node : graph.nodes) {
     if (node.shape.has_tokens() && !is_pairwise(node.shape) && axes.place_of(node.shape.tokens) == kNone) {

@@ -30,6 +30,8 @@ struct TokenAxes {
   [[nodiscard]] int place_of(Axis axis) const;
   /// Fills in the entries that the caller does not give. `lengths` has one for each axis.
   void derive(std::vector<std::int64_t>& lengths) const;
+  /// The fewest tokens on `axis` that leave one on each axis that derives from it.
+  [[nodiscard]] int shortest(Axis axis) const;
 };
 
 TokenAxes find_token_axes(const Graph& graph);

@@ -23,7 +23,7 @@ struct Widest<Tensor<Features...>, Tensor<T>> : std::type_identity<Tensor<T, Fea
 
 /// Whichever of the two has all the other's axes. Tokens alone with features alone give both.
 template <class A, class B>
-using Wider = typename Widest<A, B>::type;
+using Wider = Widest<A, B>::type;
 
 template <class A, class B>
 concept Operands = (AnyTensor<A> && (AnyTensor<B> || Number<B>)) || (Number<A> && AnyTensor<B>);

@@ -157,6 +157,7 @@ struct Attributes {
   int stride = 1;
   int before = 0;
   int after = 0;
+  int dilation = 1;
   bool causal = false;
   int window = 0;  ///< Keys that a query sees, itself included; 0 for no limit.
   int count = 0;
@@ -167,9 +168,17 @@ struct Attributes {
   friend constexpr bool operator==(const Attributes&, const Attributes&) = default;
 };
 
+/// The tokens from a window's first tap to its last.
+constexpr std::int64_t reach(int taps, int dilation) { return ((taps - std::int64_t{1}) * dilation) + 1; }
+
+/// By how many tokens the padding outreaches a window.
+constexpr std::int64_t spare(const Attributes& unfold, int taps) {
+  return unfold.before + std::int64_t{unfold.after} - reach(taps, unfold.dilation);
+}
+
 /// Whether an unfold gives a window for each token. Equal bounds alone would not tell.
 constexpr bool keeps_length(const Attributes& unfold, int taps) {
-  return unfold.stride == 1 && unfold.before + std::int64_t{unfold.after} == taps - 1;
+  return unfold.stride == 1 && spare(unfold, taps) == -1;
 }
 
 struct Node {

@@ -14,7 +14,7 @@ concept HasOnce = SoundTensor<X> &&
 
 template <class A, class X>
 constexpr auto reduce(ir::Fn fn, X x, int line) {
-  using Result = typename AxesOf<X>::template without<A>;
+  using Result = AxesOf<X>::template without<A>;
   constexpr int kPlace = TokenAxis<A> ? 0 : place_of<A>(X::shape);
   const ir::Node node{.op = TokenAxis<A> ? ir::Op::kPool : ir::Op::kReduce,
                       .shape = &Result::shape,

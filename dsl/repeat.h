@@ -36,7 +36,7 @@ template <class Layer, class Given>
 struct FirstArgument<Layer, Given> : FirstArgument<decltype(&Layer::operator()), Given> {};
 
 template <class Layer, class Given>
-using Takes = typename FirstArgument<Layer, Given>::type;
+using Takes = FirstArgument<Layer, Given>::type;
 
 template <class Layer, class Given>
 using Returns = decltype(std::declval<Layer>()(Takes<Layer, Given>{}, LayerScope{}));

@@ -78,7 +78,7 @@ constexpr auto transpose(X x) {
 }
 
 template <SoundTensor Input>
-TENON_RULE("the input needs two feature axes; tokens always come first")
+TENON_RULE("the input needs two feature axes; tokens always come first, unless `stack_tokens` makes them a feature axis")
 constexpr auto transpose(Input) {
   return Mistake{};
 }
@@ -103,7 +103,7 @@ template <FeatureAxis Part, int kBegin, FeatureAxis Whole, SoundTensor X>
   requires(detail::place_of<Whole>(X::shape) != ir::kNone && kBegin >= 0 &&
            kBegin + Part::extent <= Whole::extent)
 constexpr auto slice(X x) {
-  using Result = typename detail::AxesOf<X>::template replacing<Whole, Part>;
+  using Result = detail::AxesOf<X>::template replacing<Whole, Part>;
   return detail::apply<Result>(ir::Op::kSlice, {.axis = detail::place_of<Whole>(X::shape), .begin = kBegin},
                                x);
 }

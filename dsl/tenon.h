@@ -10,6 +10,7 @@
 #include "dsl/layers/linear.h"
 #include "dsl/layers/multihead.h"
 #include "dsl/layers/norms.h"
+#include "dsl/layers/pooling.h"
 #include "dsl/layers/positions.h"
 #include "dsl/params.h"
 #include "dsl/reduce.h"

@@ -161,8 +161,8 @@ struct AxesOf;
 template <class... A>
 struct AxesOf<Tensor<A...>> {
   template <class Gone>
-  using without = typename decltype((Pack<>{} + ... +
-                                     std::conditional_t<std::is_same_v<A, Gone>, Pack<>, Pack<A>>{}))::tensor;
+  using without =
+      decltype((Pack<>{} + ... + std::conditional_t<std::is_same_v<A, Gone>, Pack<>, Pack<A>>{}))::tensor;
 
   template <class Old, class New>
   using replacing = Tensor<std::conditional_t<std::is_same_v<A, Old>, New, A>...>;
@@ -193,11 +193,11 @@ struct Ends<Tensor<A...>> : SplitLast<Pack<>, A...> {};
 
 /// The last axis of the tensor type `X`.
 template <class X>
-using LastAxis = typename detail::Ends<X>::last;
+using LastAxis = detail::Ends<X>::last;
 
 /// `X` with its last axis replaced by any number of others.
 template <class X, class... New>
-using WithLastAxis = typename detail::AxesOf<typename detail::Ends<X>::front>::template plus<New...>;
+using WithLastAxis = detail::AxesOf<typename detail::Ends<X>::front>::template plus<New...>;
 
 /// A sound tensor whose last axis is a feature axis.
 template <class X>

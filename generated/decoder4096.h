@@ -65,7 +65,7 @@ tenon_status decoder4096_greedy(const float* logits, int32_t* token);
 /* This model, for the functions of runtime/decoding/decoding.h. */
 tenon_decoder decoder4096_decoder(void);
 
-/* The same without `fork` and `branch`, which only beams need, so that a program links less. */
+/* The same without `fork` and `branch`, so that a program with one sequence links less. */
 tenon_decoder decoder4096_lean_decoder(void);
 
 #ifdef __cplusplus

@@ -71,7 +71,7 @@ tenon_status seq2seq512_greedy(const float* logits, int32_t* token);
 /* This model, for the functions of runtime/decoding/decoding.h. */
 tenon_decoder seq2seq512_decoder(void);
 
-/* The same without `fork` and `branch`, which only beams need, so that a program links less. */
+/* The same without `fork` and `branch`, so that a program with one sequence links less. */
 tenon_decoder seq2seq512_lean_decoder(void);
 
 #ifdef __cplusplus

@@ -103,6 +103,14 @@ tenon_threads ThreadPool::hook() {
 
 void ThreadPool::parallel_for(std::int32_t tasks, tenon_task task, void* closure) {
   if (tasks <= 0) return;
+  const auto loop = [&](bool shared) {
+    if (shared) return share(tasks, task, closure);
+    for (std::int32_t index = 0; index < tasks; ++index) task(closure, index, 0);
+  };
+  trials_.run(loop, SharingTrials::Clock::now);
+}
+
+void ThreadPool::share(std::int32_t tasks, tenon_task task, void* closure) {
   tasks_ = tasks;
   task_ = task;
   closure_.store(closure, std::memory_order_relaxed);

@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "host/sharing_trials.h"
 #include "runtime/tenon.h"
 
 namespace tenon::host {
@@ -16,6 +17,7 @@ int available_threads();
 ///
 /// Workers spin briefly between loops, since a decode step has hundreds of them, and then sleep. A loop waits
 /// for tasks, not for workers: if the others do not get a processor, the caller does all the work itself.
+/// It also does so while that is faster, as it can be for a tiny model.
 class ThreadPool {
  public:
   /// `threads` counts the caller's.
@@ -31,6 +33,7 @@ class ThreadPool {
   // Twice a cache line, since processors fetch lines in pairs.
   static constexpr std::size_t kApart = 128;
 
+  void share(std::int32_t tasks, tenon_task task, void* closure);
   /// Runs tasks until none is left unclaimed. Returns how many.
   std::int32_t claim_and_run(std::int32_t worker, tenon_hint& hint);
   void work(std::int32_t worker);
@@ -53,6 +56,7 @@ class ThreadPool {
 
   alignas(kApart) std::uint32_t left_to_workers_ = 0;
   tenon_hint callers_hint_{};
+  SharingTrials trials_;
 };
 
 }  // namespace tenon::host

@@ -42,9 +42,10 @@ struct PlainScores {
 
 /// What an attention reads and writes besides its cache.
 struct AttentionOperands {
-  const float* queries;  ///< Row 0 of [rows, heads, key width].
+  const float* queries;  ///< [rows, heads, key width].
   int query_stride;
-  float* out;  ///< Row 0 of [rows, heads, value width].
+  int first_row = 0;  ///< Which `queries` and `out` point to.
+  float* out;         ///< [rows, heads, value width].
   float scale;
   int key_axis = 0;                     ///< Whose length the keys have, unless the mask is causal.
   const float* sink_queries = nullptr;  ///< What meets the sinks, laid out like the queries.
@@ -137,6 +138,7 @@ struct Attention {
   };
 
   [[nodiscard]] int row_of(int query) const { return rows.begin + (query / kGroup); }
+  [[nodiscard]] std::ptrdiff_t rows_before(int query) const { return row_of(query) - operands.first_row; }
   [[nodiscard]] static int head_of(int kv_head, int query) { return (kv_head * kGroup) + (query % kGroup); }
 
   [[nodiscard]] Positions visible(int query) const {
@@ -250,7 +252,7 @@ struct Attention {
     const float* queries = is_sinks(start) ? operands.sink_queries : operands.queries;
     std::uint8_t* words = space.queries;
     for (int query = bunch.begin; query < bunch.end; ++query, words += kQueryBytes) {
-      const float* vector = queries + (static_cast<std::ptrdiff_t>(row_of(query)) * operands.query_stride) +
+      const float* vector = queries + (rows_before(query) * operands.query_stride) +
                             (head_of(kv_head, query) * kLayout.key_width);
       write(words + kQueryScale, operands.scale * Ring::to_words(words, vector));
     }
@@ -409,8 +411,7 @@ struct Attention {
 
   void finish(int kv_head, int query, const float* merged) const {
     float* to = operands.out +
-                (((static_cast<std::ptrdiff_t>(row_of(query)) * kShape.heads) + head_of(kv_head, query)) *
-                 kLayout.value_width);
+                (((rows_before(query) * kShape.heads) + head_of(kv_head, query)) * kLayout.value_width);
     const float inverse = 1 / merged[kTotal];
     for_lanes<kLayout.value_width>([&](auto i) { store(to, i, load(merged, i) * inverse); });
   }

@@ -76,7 +76,7 @@ void matmul(const Pass& pass, Rows rows, PackedRows<kRowBytes> input,
   const Multiplication<kFormat, smaller(kMaxRows, kStreamRows + 1)> product{
       .layout = weights.kLayout,
       .weights = weights.bytes,
-      .input = input.bytes,
+      .input = input[rows.begin],
       .rows = rows,
       .finish = [](const void* closure,
                    const StripSums& sums) { (*static_cast<const Finish*>(closure))(sums); },

@@ -24,7 +24,7 @@ template <Format kFormat, int kMaxRows>
 struct Multiplication {
   Matrix layout;
   const std::uint8_t* weights;
-  const std::uint8_t* input;
+  const std::uint8_t* input;  ///< The first of `rows`.
   Rows rows;
   void (*finish)(const void* closure, const StripSums& sums);
   const void* closure;
@@ -57,7 +57,7 @@ struct Multiplication {
       block.outputs = strip.count() * kPanelOutputs;
       for (int row = rows.begin; row < rows.end; row += kRows) {
         const Rows tile{row, smaller(row + kRows, rows.end)};
-        block.rows = input + (row * block.row_bytes);
+        block.rows = input + ((row - rows.begin) * block.row_bytes);
         block.scales = block.rows + scales_offset;
         block.run_sums = block.rows + run_sums_offset;
         multiply_panels<kFormat, kStripPanels, kRows>(block, tile.count());
@@ -150,7 +150,7 @@ struct Multiplication {
   [[nodiscard]] Operands operands(int row, int panel, int first_input, int inputs, float* sums) const {
     constexpr int kSteps = Product<kTileFormat>::kSteps;
     constexpr int kInputBytes = is_quantised(kFormat) ? 1 : kSteps * kWordBytes / inputs_per_word(kFormat);
-    const std::uint8_t* packed = input + (row * layout.row_bytes());
+    const std::uint8_t* packed = input + ((row - rows.begin) * layout.row_bytes());
     return {
         .rows = packed + (first_input * kInputBytes),
         .row_bytes = layout.row_bytes(),
@@ -210,7 +210,7 @@ struct Multiplication {
       if constexpr (kFormat != kTileFormat) {
         for (int panel = 0; panel < strip.count(); ++panel) {
           unpack(own + (panel * unpacked_panel_bytes),
-                 operands(0, strip.begin + panel, first, inputs, nullptr).panels, inputs);
+                 operands(mine.begin, strip.begin + panel, first, inputs, nullptr).panels, inputs);
         }
       }
       for (int row = mine.begin; row < mine.end; row += kTileRows) {

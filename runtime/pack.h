@@ -19,11 +19,12 @@ struct Weights {
   const std::uint8_t* bytes;
 };
 
-/// Packed rows of input, `kRowBytes` apart.
+/// Packed rows of input, `kRowBytes` apart, of which the first one held is `first`.
 template <std::size_t kRowBytes>
 struct PackedRows {
   std::uint8_t* bytes;
-  std::uint8_t* operator[](int row) const { return bytes + (row * kRowBytes); }
+  int first = 0;
+  std::uint8_t* operator[](int row) const { return bytes + ((row - first) * kRowBytes); }
 };
 
 /// The stages of a Hadamard transform that stay within a vector.

@@ -17,6 +17,7 @@ struct Rows {
   int begin;
   int end;
   [[nodiscard]] int count() const { return end - begin; }
+  [[nodiscard]] Rows part(int first, int most) const { return {first, first + smaller(most, end - first)}; }
 };
 
 /// Tokens [begin, end) of a sequence.

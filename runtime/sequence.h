@@ -55,11 +55,10 @@ struct History {
   }
 };
 
-/// Copies the rows [first, first + kTaps) of `sequence` side by side, with zeros for those outside [0,
-/// length).
-template <int kTaps, int kWidth, class Sequence, class Index>
+/// Copies kTaps rows of `sequence` side by side, from `first` on, with zeros for those outside [0, length).
+template <int kTaps, int kWidth, int kDilation = 1, class Sequence, class Index>
 void unfold(float* to, const Sequence& sequence, Index first, Index length) {
-  for (Index row = first; row < first + kTaps; ++row, to += kWidth) {
+  for (Index row = first; row < first + (kTaps * kDilation); row += kDilation, to += kWidth) {
     if (row >= 0 && row < length) {
       copy_row<kWidth>(to, sequence[row]);
     } else {

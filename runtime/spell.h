@@ -24,9 +24,10 @@ static constexpr int length(uint8_t lead) {
   return lead < 0xf5 ? 4 : 0;
 }
 
-/// The limits on a second byte rule out overlong forms, surrogates, and what lies past U+10FFFF.
-static constexpr bool continues(const tenon_text& text, uint8_t byte) {
-  const uint8_t lead = text.held_bytes == 1 ? text.held[0] : 0;
+/// Whether `byte` may stand at `place` of a character that starts with `first`. The limits on a second byte
+/// rule out overlong forms, surrogates, and what lies past U+10FFFF.
+static constexpr bool continues(uint8_t first, size_t place, uint8_t byte) {
+  const uint8_t lead = place == 1 ? first : 0;
   const int lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
   const int highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
   return byte >= lowest && byte <= highest;
@@ -43,7 +44,7 @@ static inline char* release(tenon_text& text, char* out) {
 }
 
 static inline char* push(tenon_text& text, uint8_t byte, char* out) {
-  if (text.held_bytes > 0 && !continues(text, byte)) out = release(text, out);
+  if (text.held_bytes > 0 && !continues(text.held[0], text.held_bytes, byte)) out = release(text, out);
   text.held[text.held_bytes++] = byte;
   return text.held_bytes >= length(text.held[0]) ? release(text, out) : out;
 }

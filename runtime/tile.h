@@ -255,7 +255,7 @@ class Tile {
   static TENON_INLINE Floats as_floats(Floats sums) { return sums; }
   static TENON_INLINE Floats as_floats(Ints sums) { return hn::ConvertTo(Tag<float>(), *sums); }
 
-  typename Step::Sums sums_[kRows][kVectors];
+  Step::Sums sums_[kRows][kVectors];
   const std::uint8_t* input_;
   const std::uint8_t* run_sums_;
   std::size_t row_bytes_;

@@ -20,6 +20,10 @@ function(tenon_add_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE tenon_test_support ${ARGN})
+  # Batches share the cost of Catch2. The first file stays apart, so that two cores share a suite.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  list(GET sources 0 first)
+  set_source_files_properties(${first} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   catch_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES SKIP_RETURN_CODE 4)
 endfunction()
 

@@ -43,11 +43,14 @@ struct Measurement {
 class Feeder {
  public:
   Feeder(Session& session, int batch, int length)
-      : session_(session), inputs_(sample_inputs(session.plan(), length)), arguments_(session.plan().graph) {
+      : session_(session),
+        inputs_(sample_inputs(session.plan(), kUsualPrefill)),
+        arguments_(session.plan().graph) {
+    const codegen::Arrays streams = sample_inputs(session.plan(), length);
     const codegen::Graph& graph = session.plan().graph;
     for (const int port : session.interface().step.inputs) {
       codegen::Array rows{std::int64_t{batch} * length, {}};
-      const std::vector<double>& one = inputs_.at(graph[port].label).values;
+      const std::vector<double>& one = streams.at(graph[port].label).values;
       for (int copy = 0; copy < batch; ++copy) rows.values.insert(rows.values.end(), one.begin(), one.end());
       arguments_.add_input(port, {{graph[port].label, rows}}, 0, rows.rows);
     }
@@ -74,7 +77,7 @@ class Feeder {
 
  private:
   Session& session_;
-  codegen::Arrays inputs_;
+  codegen::Arrays inputs_;  ///< For what is encoded, whose length must not hang on what is measured.
   Arguments arguments_;
   std::deque<host::Mapping> states_;
   std::vector<tenon_feed> feeds_;
@@ -101,8 +104,7 @@ using Measurements = std::map<std::string, Measurement>;
 
 Measurements measure_encoder(Session& session, const BenchFlags& own) {
   const codegen::Arrays inputs = sample_inputs(session.plan(), own.prefill.value_or(kUsualPrefill));
-  std::int64_t longest = 0;
-  for (const auto& [name, input] : inputs) longest = std::max(longest, input.rows);
+  const std::int64_t longest = longest_of(inputs);
   if (const int asked = own.prefill.value_or(0); asked > longest) {
     throw Error("--prefill {} is more than the model's bound of {} tokens", asked, longest);
   }

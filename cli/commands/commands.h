@@ -96,7 +96,6 @@ struct VerifyFlags {
   int tokens = 24;
   int chunk = 0;
   std::optional<double> tolerance;
-  bool by_rounding = false;
 };
 /// Returns whether all values agree.
 bool verify(const ModelFlags& flags, const VerifyFlags& own);

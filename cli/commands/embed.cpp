@@ -25,7 +25,7 @@ host::TextEncoder encoder_of(const Session& session) {
     throw Error("`embed` needs an encoder from token ids to one row for each\n  name a BERT checkpoint");
   }
   const ir::Shape& rows = graph[entry.outputs[0]].shape;
-  return {session.library().function<std::remove_pointer_t<decltype(host::TextEncoder::run)>>("model_run"),
+  return {session.whole<std::remove_pointer_t<decltype(host::TextEncoder::run)>>(),
           static_cast<int>(rows.width()), rows.tokens.extent};
 }
 
@@ -40,8 +40,7 @@ struct Worker {
                  state.size(),
                  scratch.data(),
                  scratch.size()} {
-    host::require_ok(
-        session.library().function<tenon_status(const tenon_instance*)>("model_init")(&instance));
+    host::require_ok(session.init(instance));
   }
 
   host::Mapping state;

@@ -29,29 +29,19 @@ double check_batch(const codegen::Plan& plan, const Batch& batch, const fs::path
   throw Error("{}: {}", file.string(), error.what());
 }
 
-/// They are held as floats until the end, and those of the running sequence also as floats and doubles.
-void require_room_for_outputs(double elements, const Batch& batch, const fs::path& file) {
-  const double bytes = elements * (sizeof(float) + (static_cast<double>(sizeof(float) + sizeof(double)) /
-                                                    static_cast<double>(batch.sequences.size())));
-  const auto room = static_cast<double>(room_in_memory().bytes);
-  if (bytes <= room) return;
-  throw Error("the outputs for {} need {:.0f} MB of memory, and there are {:.0f} MB\n  evaluate it in parts",
-              file.string(), bytes / 1e6, room / 1e6);
-}
-
 }  // namespace
 
 void eval(const ModelFlags& flags, const EvalFlags& own) {
   const Model model = load_model(flags);
   model.require_not_read(own.outputs, own.inputs);
-  Session session(model, flags);
+  // Steps of any length run on the same code, but an encoder has no steps.
+  Session session(model, flags.generating_for(model.graph.streams() ? 0 : own.chunk));
   const codegen::Graph& graph = session.plan().graph;
   const std::vector<int> ports = graph.ports({codegen::Op::kOutput});
-  const Batch batch = read_inputs(graph, own.inputs, labels_of(graph, {codegen::Op::kOutput}));
-  require_room_for_outputs(check_batch(session.plan(), batch, own.inputs), batch, own.inputs);
-  std::int64_t longest = 0;
-  for (const auto& [name, input] : batch.sequences[0]) longest = std::max(longest, input.rows);
-  require_room({room_in_memory()}, session.plan(), model, flags.feeding({longest}));
+  const Batch batch = read_inputs(graph, model.graph, own.inputs);
+  require_room_for_outputs(check_batch(session.plan(), batch, own.inputs), batch.sequences.size(),
+                           own.inputs);
+  require_room({room_in_memory()}, session.plan(), model, flags.feeding({longest_of(batch.sequences[0])}));
 
   std::map<std::string, codegen::FloatTensor> tensors;
   for (const codegen::Arrays& inputs : batch.sequences) {

@@ -12,8 +12,8 @@ namespace {
 using codegen::Op;
 
 /// Inputs for the heat maps: a file's first sequence, or ids for each input in turn.
-codegen::Arrays given_inputs(const codegen::Graph& graph, const ExplainFlags& own) {
-  if (own.inputs) return read_inputs(graph, *own.inputs, labels_of(graph, {Op::kOutput})).sequences.at(0);
+codegen::Arrays given_inputs(const codegen::Graph& graph, const Model& model, const ExplainFlags& own) {
+  if (own.inputs) return read_inputs(graph, model.graph, *own.inputs).sequences.at(0);
   codegen::Arrays inputs;
   if (own.ids.empty()) return inputs;
   const std::vector<int> ports = graph.ports({Op::kTokens, Op::kInput});
@@ -90,7 +90,7 @@ void explain(const ModelFlags& flags, const ExplainFlags& own) {
   const Model model = load_model(flags, own.html && (own.inputs || !own.ids.empty()));
   if (own.history > 0) model.require_decoder("--history");
   const codegen::Plan plan = codegen::compile(model.graph, flags.options, *model.weights);
-  const codegen::Arrays inputs = given_inputs(plan.graph, own);
+  const codegen::Arrays inputs = given_inputs(plan.graph, model, own);
   const codegen::Report report = codegen::explain(plan, model.name, scenario_for(plan, own, inputs));
   if (own.html) {
     model.require_not_read(*own.html, own.inputs);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/commands.h"
+#include "cli/dependency_rule.h"
 #include "cli/model.h"
 #include "cli/output.h"
 #include "cli/pack.h"
@@ -12,7 +13,6 @@
 #include "cli/standalone/cross_compiler.h"
 #include "cli/standalone/output_folder.h"
 #include "cli/text.h"
-#include "cli/toolchain.h"
 #include "codegen/budget.h"
 #include "codegen/emit/dispatch.h"
 #include "codegen/emit/linked.h"
@@ -38,7 +38,7 @@ Vocabulary read_vocabulary(Model& model, const ModelFlags& flags) {
     for (const std::string& word : model.words()) vocabulary.pieces.push_back(' ' + word);
     return vocabulary;
   }
-  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "vocab.json"}) {
+  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "source.spm", "vocab.json"}) {
     if (fs::exists(*folder / name)) model.files.push_back(*folder / name);
   }
   try {
@@ -86,11 +86,18 @@ class Generator {
         name_(own.name.empty() ? model_.name : own.name),
         vocabulary_(links_ && !own.no_text ? read_vocabulary(model_, flags) : Vocabulary{}),
         // Without these flags, what is generated does not depend on which compilers are installed.
-        compiler_(links_ || own.ram || own.flash ? CrossCompiler::find(target_) : std::nullopt),
+        compiler_(links_ || own.ram || own.flash ? CrossCompiler::find(target_, own.ram || own.flash)
+                                                 : std::nullopt),
         fitted_(fit()),
         api_(fitted_.plan, name_) {}
 
   void write() const {
+    if (links_ && !own_.standalone && !can_link(fitted_.plan)) {
+      throw Error(
+          "no program can link {} bytes of weights, which is over 2 GiB\n  drop --link-weights, and map the "
+          "image",
+          fitted_.plan.weights.bytes);
+    }
     Files files = sources();
     std::vector<fs::path> read = model_.files;
     for (const std::optional<fs::path>& given : {model_.folder, flags_.weights}) {
@@ -105,7 +112,7 @@ class Generator {
 
     for (const auto& [name, text] : files) require_replaceable(own_.folder / name);
     if (own_.for_build_system) {
-      require_replaceable(path(".tenon.flags"), "-fno-math-errno\n-fno-exceptions\n");
+      require_replaceable(path(".tenon.flags"), fmt::format("{}\n", fmt::join(codegen::kCommonFlags, "\n")));
       require_replaceable(path(".tenon.d"), name_ + ".cpp: \\\n");
     }
     if (!own_.no_weights) {
@@ -138,7 +145,7 @@ class Generator {
                                   {"text_bytes", vocabulary_.table_bytes()},
                                   {"code_bytes", compiled ? nlohmann::json(compiled->code_bytes) : nullptr},
                                   {"stack_bytes", compiled ? nlohmann::json(compiled->stack_bytes) : nullptr},
-                                  {"chunk", fitted_.plan.chunk},
+                                  {"chunk", chunk()},
                                   {"sources", compiled_sources()},
                                   {"compiler_flags", target_.flags},
                                   {"random_weights", model_.random_weights}};
@@ -147,7 +154,7 @@ class Generator {
     }
     fmt::print("{}: {} bytes of weights, {} of state, {} of scratch", path(".cpp").string(),
                needs.weights_bytes, needs.state_bytes, needs.scratch_bytes);
-    if (own_.ram && api_.interface.has_step) fmt::print(" for a chunk of {}", fitted_.plan.chunk);
+    if ((own_.ram || own_.flash) && chunk() > 0) fmt::print(" for a chunk of {}", chunk());
     if (!vocabulary_.pieces.empty()) fmt::print(", {} of text", vocabulary_.table_bytes());
     if (compiled)
       fmt::print(", at most {} of stack and {} of code", compiled->stack_bytes, compiled->code_bytes);
@@ -155,6 +162,11 @@ class Generator {
   }
 
  private:
+  /// As --chunk would name it; 0 for an encoder that goes whole.
+  [[nodiscard]] int chunk() const {
+    return fitted_.plan.has_sweeps() ? fitted_.plan.largest_chunk() : fitted_.plan.chunk;
+  }
+
   [[nodiscard]] fs::path path(const std::string& suffix) const { return own_.folder / (name_ + suffix); }
 
   [[nodiscard]] codegen::Fitted fit() const {

@@ -82,15 +82,18 @@ void run_batch(const ModelFlags& flags, const RunFlags& own, host::TextFile file
   const AnswerPrinter printer(runner, flags.json, false);
   std::int64_t answers = 0;
   std::int64_t tokens = 0;
+  std::int64_t cut = 0;
   bool any_ended_at_once = false;
   const auto done = [&](const host::Answer& result) {
     printer.print_line(result);
     ++answers;
     any_ended_at_once |= ends_at_once(result);
     tokens += std::ssize(result.ids);
+    if (result.stop == TENON_STOP_LENGTH && !result.ids.empty()) ++cut;
     if (result.stop == TENON_STOP_CONTEXT) note("line {} filled the context", answers);
   };
   runner.pipeline().generate_all(next, done, own.batch, interrupted);
+  if (cut > 0) note("{} of the answers stopped at their limit; --max-tokens allows more", cut);
   print_rate(tokens, "token", stopwatch.seconds(), fmt::format(", for {} lines", answers));
   if (any_ended_at_once) suggest_chat(runner, flags, own);
 }
@@ -108,8 +111,7 @@ void run_audio(const ModelFlags& flags, const RunFlags& own, const fs::path& fil
   const host::SpeechSettings settings = host::read_speech_settings(
       *folder, features.tokens.extent, static_cast<int>(features.width()), {own.language, own.task});
   const host::SampleSource source = host::open_audio(file, settings.mel.sample_rate);
-  host::Transcriber transcriber(runner.pipeline(),
-                                session.library().function<host::EncodeSpeech>("model_encode"), settings);
+  host::Transcriber transcriber(runner.pipeline(), session.whole<host::EncodeSpeech>(), settings);
 
   const InterruptScope scope;
   AnswerPrinter printer(runner, flags.json, !runner.pipeline().has_tokenizer());

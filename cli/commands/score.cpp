@@ -9,6 +9,7 @@
 #include "cli/progress.h"
 #include "cli/session.h"
 #include "cli/text.h"
+#include "codegen/rounding.h"
 #include "host/pipeline/engine.h"
 #include "host/pipeline/status.h"
 #include "host/pipeline/text_file.h"
@@ -163,12 +164,13 @@ void score(const ModelFlags& flags, const ScoreFlags& own) {
   Scorer tested(model, tested_flags);
   const codegen::Plan& plan = tested.plan();
   const std::string source = own.ids_file.value_or(own.prompt.file.value_or("the prompt"));
-  check_ids(plan.graph, tested.port(), ids, source);
+  check_ids(ids, vocabulary_of(plan.graph, tested.port()), source);
   std::unique_ptr<Scorer> exact;
-  if (plan.precision != Precision::exact || plan.int8_cache) {
+  if (rounds(plan)) {
     ModelFlags exact_flags = tested_flags;
     exact_flags.options.precision = Precision::exact;
     exact_flags.options.int8_cache = false;
+    exact_flags.options.own_precisions = false;
     exact = std::make_unique<Scorer>(model, exact_flags);
   }
 

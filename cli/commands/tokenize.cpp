@@ -9,10 +9,9 @@ namespace {
 
 /// Nothing is compiled and no weights are fetched, so a family that Tenon lacks will do.
 fs::path tokenizer_folder(const ModelFlags& flags) {
-  fs::path path = flags.model;
-  if (fs::is_directory(path)) return path;
-  if (path.extension() != ".cpp" && is_hub_id(flags.model)) {
-    return hub_snapshot(flags.model, false);
+  if (!declaration_named(flags.model)) {
+    if (fs::is_directory(flags.model)) return flags.model;
+    if (is_hub_id(flags.model)) return hub_snapshot(flags.model, false);
   }
   return text_folder({}, flags, "`tokenize`");
 }

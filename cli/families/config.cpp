@@ -2,17 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/limits.h"
+#include "codegen/limits.h"
 
 namespace tenon::cli {
 
 bool Config::is_null(const char* key) const { return object_.value().contains(key) && !has(key); }
 
 int Config::whole_number(const char* key, int least) const {
-  static_assert(host::text::kMaxCount == kMaxExtent);
+  static_assert(host::text::kMaxCount == codegen::kMaxExtent);
   const nlohmann::json& value = object_[key].value();
   if (!value.is_number() || !host::text::is_count(value) || value < least) {
-    reject(key, fmt::format("and must be a whole number from {} to {}", least, kMaxExtent));
+    reject(key, fmt::format("and must be a whole number from {} to {}", least, codegen::kMaxExtent));
   }
   return value;
 }

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "cli/limits.h"
+#include "codegen/limits.h"
 
 namespace tenon::cli {
 namespace {
@@ -36,7 +36,7 @@ std::string decoder_settings(const Config& generation, std::optional<int> start)
 /// In any family, these keys make transformers drop keys and values while it generates, but not for a prompt.
 void refuse_shorter_caches(const FamilyInput& input, const FamilyDeclaration& family) {
   const Config& config = input.config;
-  const int context = input.context.value_or(config.count("max_position_embeddings", kMaxExtent));
+  const int context = input.context.value_or(config.count("max_position_embeddings", codegen::kMaxExtent));
   const auto refuse_below_context = [&](const char* key) {
     if (config.count(key, context) >= context) return;
     config[key].refuse("this model_type attends in full: pass that number as --context, or remove the key");
@@ -78,9 +78,9 @@ int FamilyInput::extent(const char* generic, const char* own, int fallback) cons
 }
 
 void FamilyInput::check_heads(const char* key, int heads, int head_width) const {
-  if (head_width <= kMaxExtent / heads) return;
-  config.reject(key,
-                fmt::format("and heads of width {} then have more than {} elements", head_width, kMaxExtent));
+  if (head_width <= codegen::kMaxExtent / heads) return;
+  config.reject(key, fmt::format("and heads of width {} then have more than {} elements", head_width,
+                                 codegen::kMaxExtent));
 }
 
 Enumerator FamilyInput::activation_named(const std::string& name, const char* key) const {
@@ -117,7 +117,8 @@ std::string family_source(const FamilyInput& input) {
                     "remove it, and name that file with --weights");
   for (const char* key : {"num_hidden_layers", "n_layer", "num_layers", "num_decoder_layers",
                           "encoder_layers", "decoder_layers"}) {
-    if (config.count(key, 0) > kMaxLayers) config.reject(key, fmt::format("and the most is {}", kMaxLayers));
+    if (config.count(key, 0) > codegen::kMaxLayers)
+      config.reject(key, fmt::format("and the most is {}", codegen::kMaxLayers));
   }
 
   const FamilyDeclaration family = declare(input);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/families/family.h"
-#include "cli/limits.h"
+#include "codegen/limits.h"
 
 namespace tenon::cli {
 namespace {
@@ -32,9 +32,9 @@ FamilyDeclaration declare_t5(const FamilyInput& input) {
   if (max_distance <= buckets / 2) {
     config.reject("relative_attention_max_distance", "not more than half of relative_attention_num_buckets");
   }
-  if (max_distance > kMaxExtent / 2 / buckets) {
+  if (max_distance > codegen::kMaxExtent / 2 / buckets) {
     config.reject("relative_attention_max_distance",
-                  fmt::format("and with these buckets the most is {}", kMaxExtent / 2 / buckets));
+                  fmt::format("and with these buckets the most is {}", codegen::kMaxExtent / 2 / buckets));
   }
   const int heads = input.extent("num_attention_heads", "num_heads", 8);
   const int head_width = input.extent("head_dim", "d_kv", 64);

@@ -11,13 +11,19 @@
 
 namespace tenon::cli {
 
-std::optional<CrossCompiler> CrossCompiler::find(const codegen::Target& target) {
+std::optional<CrossCompiler> CrossCompiler::find(const codegen::Target& target, bool for_budget) {
   if (!target.name.starts_with("cortex-m")) return std::nullopt;
   const std::string chosen = environment("TENON_CROSS_CXX");
   if (const auto program = find_program(chosen.empty() ? target.compiler : chosen)) {
     return CrossCompiler(*program, target.flags);
   }
   if (!chosen.empty()) throw Error("TENON_CROSS_CXX names {}, which is not on the PATH", chosen);
+  if (for_budget) {
+    throw Error(
+        "a budget counts code and stack, which needs {} on the PATH\n  install it, name one in "
+        "TENON_CROSS_CXX, or drop --ram and --flash",
+        target.compiler);
+  }
   note("code and stack are not counted, since {} is not on the PATH", target.compiler);
   return std::nullopt;
 }

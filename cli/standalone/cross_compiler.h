@@ -14,7 +14,8 @@ namespace tenon::cli {
 class CrossCompiler {
  public:
   /// $TENON_CROSS_CXX, else the target's usual one. There is none for a target with an operating system.
-  static std::optional<CrossCompiler> find(const codegen::Target& target);
+  /// A budget cannot be kept without one.
+  static std::optional<CrossCompiler> find(const codegen::Target& target, bool for_budget);
 
   /// Gives nothing for a model that no 32-bit address space holds.
   [[nodiscard]] std::optional<codegen::Compiled> measure(const codegen::Api& api) const;

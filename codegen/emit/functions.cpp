@@ -233,7 +233,7 @@ void add_decoding(const Api& api, std::vector<Function>& all) {
                      out.line("decoder.{} = {};", verb, api.function(verb));
                    out.line("return decoder;");
                  }});
-  all.push_back({"The same without `fork` and `branch`, which only beams need, so that a program links less.",
+  all.push_back({"The same without `fork` and `branch`, so that a program with one sequence links less.",
                  "tenon_decoder",
                  "lean_decoder",
                  {},

@@ -34,6 +34,10 @@ void emit_constants(const Api& api, Writer& out) {
     if (axis.axis != plan.graph.streamed) {
       out.line("#define {} {}", api.macro("max_" + api.length(axis.axis)), axis.axis.extent);
     }
+    if (const int least = plan.axes.shortest(axis.axis);
+        axis.length == TokenAxis::Length::kGiven && least > 1) {
+      out.line("#define {} {}", api.macro("min_" + api.length(axis.axis)), least);
+    }
   }
   for (const int port : plan.graph.ports({Op::kTokens, Op::kInput, Op::kOutput})) {
     const Node& node = plan.graph[port];

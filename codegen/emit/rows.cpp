@@ -217,7 +217,9 @@ class RowWriter {
     const Node& node = graph_[root];
     const int input = node.inputs[0];
     const int taps = node.shape.features[0].extent;
-    const std::string call = fmt::format("unfold<{}, {}>({}", taps, node.shape.width() / taps, target(root));
+    const int dilation = node.attributes.dilation;
+    const std::string call = fmt::format("unfold<{}, {}{}>({}", taps, node.shape.width() / taps,
+                                         dilation == 1 ? "" : fmt::format(", {}", dilation), target(root));
     if (graph_[input].op == Op::kHistory) {
       return out_.line("{}, {}.of(pass.tokens[row]), pass.position(row) - {}, pass.position(row) + 1);", call,
                        symbols_.value(input), node.attributes.before);
@@ -247,7 +249,7 @@ void emit_rows(const Plan& plan, const Names& names, Symbols& symbols, const Ker
   const auto is_thread_local = [&](int root) { return plan.memory.places.at(root).area == Area::kThread; };
   const bool stores_keys =
       std::ranges::any_of(kernel.roots, [&](int root) { return plan.graph[root].op == Op::kCache; });
-  const std::string rows = symbols.rows(kernel.tokens);
+  const std::string rows = symbols.rows(kernel);
   const std::string_view row = kernel.tokens.extent == 0 ? "int" : "int row";
   // Threads would cost a tiny model more than all of its work.
   const bool plain = plan.straight_line && kernel.tokens.extent != 0;

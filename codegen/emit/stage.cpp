@@ -12,33 +12,63 @@ namespace tenon::codegen {
 namespace {
 
 using Kind = Kernel::Kind;
+using Kernels = std::span<const Kernel>;
+
+/// Cuts wherever `group` changes.
+std::vector<Kernels> runs_of(Kernels kernels, int Kernel::* group) {
+  std::vector<Kernels> runs;
+  while (!kernels.empty()) {
+    const auto differs = [&](const Kernel& kernel) { return kernel.*group != kernels[0].*group; };
+    kernels =
+        kernels.subspan(runs.emplace_back(kernels.begin(), std::ranges::find_if(kernels, differs)).size());
+  }
+  return runs;
+}
 
 class StageWriter {
  public:
   StageWriter(const Plan& plan, const Names& names, Rate rate, Writer& out)
       : plan_(plan), graph_(plan.graph), names_(names), symbols_(plan, names, rate), out_(out) {}
 
-  void emit(std::span<const Kernel> kernels) {
-    while (!kernels.empty()) {
-      const int loop = kernels.front().loop;
-      const std::span body(kernels.begin(), std::ranges::find_if(kernels, [&](const Kernel& kernel) {
-                             return kernel.loop != loop;
-                           }));
-      if (loop == kNone) {
-        for (const Kernel& kernel : body) emit_kernel(kernel);
-      } else {
-        out_.gap();
-        const auto block =
-            out_.block(fmt::format("for (size_t layer = 0; layer < {}; ++layer) {{", graph_.passes_of(loop)));
-        symbols_.enter_loop();
-        for (const Kernel& kernel : body) emit_kernel(kernel);
-        symbols_.leave_loop();
+  void emit(Kernels kernels) {
+    for (const Kernels body : runs_of(kernels, &Kernel::loop)) {
+      if (body[0].loop == kNone) {
+        emit_sweeps(body);
+        continue;
       }
-      kernels = kernels.subspan(body.size());
+      out_.gap();
+      in_loop(fmt::format("size_t layer = 0; layer < {}; ++layer", graph_.passes_of(body[0].loop)),
+              [&] { emit_sweeps(body); });
     }
   }
 
  private:
+  void in_loop(const std::string& control, const auto& emit_body) {
+    const auto block = out_.block(fmt::format("for ({}) {{", control));
+    symbols_.enter_loop();
+    emit_body();
+    symbols_.leave_loop();
+  }
+
+  void emit_sweeps(Kernels kernels) {
+    for (const Kernels sweep : runs_of(kernels, &Kernel::sweep)) {
+      const auto emit_each = [&] {
+        for (const Kernel& kernel : sweep) emit_kernel(kernel);
+      };
+      if (sweep[0].sweep == kNone) {
+        emit_each();
+        continue;
+      }
+      const std::string rows = symbols_.rows(sweep[0].tokens);
+      out_.gap();
+      symbols_.declare(out_);
+      in_loop(
+          fmt::format("Rows chunk = {0}.part(0, {1}); chunk.count() > 0; chunk = {0}.part(chunk.end, {1})",
+                      rows, plan_.encoder_chunk),
+          emit_each);
+    }
+  }
+
   void emit_kernel(const Kernel& kernel) {
     Writer code;
     switch (kernel.kind) {
@@ -91,10 +121,10 @@ class StageWriter {
 
   void emit_product(const Kernel& kernel, Writer& code) {
     const int pack = plan_.pack_of(kernel);
-    const auto call = code.block(fmt::format("matmul<{}>(pass, {}, {}, {}, {},",
-                                             plan_.max_rows(kernel.tokens), symbols_.rows(kernel.tokens),
-                                             symbols_.value(pack), symbols_.matrix(pack), upcoming(kernel)),
-                                 ");");
+    const auto call = code.block(
+        fmt::format("matmul<{}>(pass, {}, {}, {}, {},", plan_.max_rows(kernel), symbols_.rows(kernel),
+                    symbols_.value(pack), symbols_.matrix(pack), upcoming(kernel)),
+        ");");
     for (const int root : kernel.roots) {
       const std::vector<int>& projections = plan_.fusion.projections[root];
       ExpressionWriter scope(plan_, names_, symbols_, code);
@@ -119,9 +149,11 @@ class StageWriter {
     const Node& node = graph_[root];
     const int queries = node.inputs[0];
     const int cache = node.inputs[1];
-    std::string operands = fmt::format(".queries = {}, .query_stride = {}, .out = {}, .scale = {}",
-                                       pointer_to(plan_, symbols_, queries, "0"), row_stride(queries),
-                                       symbols_.row_of(root, "0"), float_literal(node.attributes.value));
+    const std::string first = kernel.sweep == kNone ? "0" : "chunk.begin";
+    std::string operands = fmt::format(".queries = {}, .query_stride = {}{}, .out = {}, .scale = {}",
+                                       pointer_to(plan_, symbols_, queries, first), row_stride(queries),
+                                       kernel.sweep == kNone ? "" : ", .first_row = " + first,
+                                       symbols_.row_of(root, first), float_literal(node.attributes.value));
     if (!node.attributes.causal) {
       operands += fmt::format(", .key_axis = {}", plan_.axes.place_of(graph_[cache].shape.tokens));
     }
@@ -134,8 +166,8 @@ class StageWriter {
     code.line("attention<AttentionShape{{.heads = {}, .causal = {}, .window = {}, .task_queries = {}}}>(",
               node.shape.features[0].extent, node.attributes.causal, node.attributes.window,
               plan_.tiles.attentions.at(root).task_queries);
-    const std::string arguments = fmt::format("    pass, {}, {}, {{{}}}", symbols_.rows(kernel.tokens),
-                                              symbols_.value(cache), operands);
+    const std::string arguments =
+        fmt::format("    pass, {}, {}, {{{}}}", symbols_.rows(kernel), symbols_.value(cache), operands);
     if (graph_[node.inputs[2]].op == Op::kScore) return code.line("{});", arguments);
     code.line("{},", arguments);
     const std::vector<int> region = plan_.fusion.region(graph_, node.inputs[2]);

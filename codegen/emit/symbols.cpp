@@ -58,10 +58,11 @@ void Symbols::declare_stored(int node, const std::string& name) {
   if (place.area != Area::kState && place.area != Area::kScratch) return;
   const Shape& shape = plan_.graph[node].shape;
   Writer& due = due_[{Group::kValues, name}];
+  const std::string_view first_row = place.chunked ? ", chunk.begin" : "";
   switch (plan_.graph[node].op) {
     case Op::kPack:
-      return due.line("const PackedRows<{}> {}{{{}}};  // {}", plan_.weights.of(node).matrix.row_bytes(),
-                      name, address(place), to_string(shape));
+      return due.line("const PackedRows<{}> {}{{{}{}}};  // {}", plan_.weights.of(node).matrix.row_bytes(),
+                      name, address(place), first_row, to_string(shape));
     case Op::kHistory: {
       const int slots = shape.features[0].extent;
       return due.line("const History<{}, {}> {}{{{}}};  // {}", shape.width() / slots, slots, name,
@@ -76,8 +77,8 @@ void Symbols::declare_stored(int node, const std::string& name) {
       if (is_per_sequence(node)) {
         return due.line("const EncodedRow {}{{{}}};  // {}", name, offset_of(place), to_string(shape));
       }
-      return due.line("const Buffer<{}> {}{{floats({})}};  // {}", shape.width(), name, address(place),
-                      to_string(shape));
+      return due.line("const Buffer<{}> {}{{floats({}){}}};  // {}", shape.width(), name, address(place),
+                      first_row, to_string(shape));
   }
 }
 

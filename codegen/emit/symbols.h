@@ -29,8 +29,10 @@ class Symbols {
   const std::string& matrix(int node);
   /// The pointer to the first element of `row` of such a value.
   std::string row_of(int node, const std::string& row);
-  /// The rows that kernels on `tokens` run over.
+  /// All rows of an axis.
   std::string rows(Axis tokens);
+  /// Those that a kernel runs over.
+  std::string rows(const Kernel& kernel) { return kernel.sweep == kNone ? rows(kernel.tokens) : "chunk"; }
 
   /// Whether the value is a local float, not an array.
   [[nodiscard]] bool is_scalar(int node) const;

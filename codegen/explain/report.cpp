@@ -41,6 +41,15 @@ std::pair<std::string, bool> mention(const Graph& graph, const Node& node) {
   }
 }
 
+/// A contraction or an attention that was expanded. Beside tiles, a norm's squares are too few to count.
+bool is_sum_of_products(const Plan& plan, const Node& node) {
+  if (node.op != Op::kReduce) return false;
+  const Node& terms = plan.graph[node.inputs[0]];
+  const auto is_repeated = [&](int factor) { return plan.graph[factor].op == Op::kBroadcast; };
+  return terms.attributes.fn == Fn::kMultiply &&
+         (plan.straight_line || std::ranges::all_of(terms.inputs, is_repeated));
+}
+
 class Explainer {
  public:
   Explainer(const Plan& plan, const Scenario& scenario)
@@ -63,9 +72,7 @@ class Explainer {
         }
       }
       writers_[root] = index;
-      // A contraction or an attention that was expanded is a sum of products.
-      if (graph_[root].op == Op::kReduce && plan_.straight_line &&
-          graph_[graph_[root].inputs[0]].attributes.fn == Fn::kMultiply) {
+      if (is_sum_of_products(plan_, graph_[root])) {
         report.operations += 2 * rows(kernel.tokens) * graph_[graph_[root].inputs[0]].shape.width();
       }
       if (kernel.kind == Kind::kTap) report.notes.push_back(fmt::format("reports {:?}", graph_[root].label));
@@ -74,6 +81,11 @@ class Explainer {
     }
     if (kernel.kind == Kind::kProduct) add_product(report, kernel);
     if (kernel.kind == Kind::kAttention) add_attention(report, graph_[kernel.roots[0]]);
+    if (kernel.sweep == index) {
+      report.notes.push_back(fmt::format("this and the next {} take {} rows at a time",
+                                         std::ranges::count(plan_.kernels, index, &Kernel::sweep) - 1,
+                                         plan_.encoder_chunk));
+    }
     if (kernel.ends_state) {
       report.notes.emplace_back("after the last pass of this, only the rows whose outputs are wanted go on");
     }

@@ -17,6 +17,7 @@ struct Use {
   int first_kernel = kNone;
   int last_kernel = kNone;
   bool stays_in_row = true;
+  bool stays_in_sweep = true;
   bool crosses_stages = false;
 };
 
@@ -29,13 +30,7 @@ class MemoryPlanner {
     const std::size_t gap = plan_.guards ? layout::kLineBytes : 0;
     std::vector<std::size_t> row_bytes(plan_.kernels.size());
     for (const auto& [value, use] : find_uses()) {
-      Place& place = memory_.places[value] = {.area = area_of(value, use),
-                                              .bytes = bytes_of(value),
-                                              .first_kernel = use.first_kernel,
-                                              .last_kernel = use.last_kernel};
-      if (place.area == Area::kStack || place.area == Area::kThread) {
-        place.bytes = graph_[value].shape.width() * sizeof(float);
-      }
+      Place& place = memory_.places[value] = place_for(value, use);
       if (place.area == Area::kThread) {
         place.offset = append(row_bytes[use.first_kernel], whole_lines(place.bytes) + gap);
       }
@@ -59,7 +54,7 @@ class MemoryPlanner {
     // C has no empty arrays.
     memory_.buffer_bytes = std::max<std::size_t>(pack_by_lifetime(scratch, gap), layout::kLineBytes);
     for (int id = 0; id < graph_.size(); ++id) {
-      if (graph_[id].op == Op::kRepeat) memory_.places[id] = memory_.places.at(holder(id));
+      if (graph_[id].op == Op::kRepeat) memory_.places[id] = memory_.places.at(holder_of(graph_, id));
     }
     return memory_;
   }
@@ -67,19 +62,17 @@ class MemoryPlanner {
  private:
   static std::size_t append(std::size_t& end, std::size_t bytes) { return (end += bytes) - bytes; }
 
-  [[nodiscard]] int holder(int value) const {
-    return graph_[value].op == Op::kRepeat ? graph_[value].inputs[0] : value;
-  }
-
   [[nodiscard]] std::map<int, Use> find_uses() const {
     std::map<int, Use> uses;
     const std::vector<Kernel>& kernels = plan_.kernels;
     for (int index = 0; index < static_cast<int>(kernels.size()); ++index) {
       const auto touch = [&](int value, bool same_row) {
-        Use& use = uses.try_emplace(holder(value), Use{.first_kernel = index}).first->second;
+        Use& use = uses.try_emplace(holder_of(graph_, value), Use{.first_kernel = index}).first->second;
         const Kernel& writer = kernels[use.first_kernel];
         use.stays_in_row =
             use.stays_in_row && same_row && index == use.first_kernel && writer.kind == Kernel::Kind::kRows;
+        use.stays_in_sweep =
+            use.stays_in_sweep && writer.sweep != kNone && writer.sweep == kernels[index].sweep;
         use.crosses_stages = use.crosses_stages || writer.rate != kernels[index].rate;
         // What a loop reads from outside is needed again on its next pass.
         use.last_kernel =
@@ -106,6 +99,29 @@ class MemoryPlanner {
     return index;
   }
 
+  [[nodiscard]] Place place_for(int value, const Use& use) const {
+    Place place{
+        .area = area_of(value, use), .first_kernel = use.first_kernel, .last_kernel = use.last_kernel};
+    if (place.area == Area::kStack || place.area == Area::kThread) {
+      place.bytes = graph_[value].shape.width() * sizeof(float);
+    } else if (place.area == Area::kScratch && use.stays_in_sweep) {
+      place.chunked = true;
+      place.bytes = bytes_of(value, plan_.encoder_chunk);
+    } else {
+      // Its other rows must outlast every kernel of a sweep that it takes part in.
+      while (in_one_sweep(place.first_kernel - 1, place.first_kernel)) --place.first_kernel;
+      while (in_one_sweep(place.last_kernel, place.last_kernel + 1)) ++place.last_kernel;
+      place.bytes = bytes_of(value, plan_.max_rows(graph_[value].shape.tokens));
+    }
+    return place;
+  }
+
+  [[nodiscard]] bool in_one_sweep(int earlier, int later) const {
+    const std::vector<Kernel>& kernels = plan_.kernels;
+    return earlier >= 0 && later < std::ssize(kernels) && kernels[earlier].sweep != kNone &&
+           kernels[earlier].sweep == kernels[later].sweep;
+  }
+
   [[nodiscard]] Area area_of(int value, const Use& use) const {
     const Node& node = graph_[value];
     if (node.op == Op::kOutput) return Area::kCaller;
@@ -115,12 +131,12 @@ class MemoryPlanner {
     return plan_.straight_line || node.shape.width() <= kStackFloats ? Area::kStack : Area::kThread;
   }
 
-  [[nodiscard]] std::size_t bytes_of(int value) const {
+  [[nodiscard]] std::size_t bytes_of(int value, int rows) const {
     const Node& node = graph_[value];
     if (node.op == Op::kCache) return plan_.tiles.caches.at(value).bytes();
     const std::size_t row = node.op == Op::kPack ? plan_.weights.of(value).matrix.row_bytes()
                                                  : node.shape.width() * sizeof(float);
-    return whole_lines(row * plan_.max_rows(node.shape.tokens));
+    return whole_lines(row * rows);
   }
 
   void place_in_state(Rate rate) {
@@ -136,7 +152,7 @@ class MemoryPlanner {
   std::size_t working_bytes(int index) {
     const Kernel& kernel = plan_.kernels[index];
     if (kernel.kind == Kernel::Kind::kProduct) {
-      return plan_.weights.of(plan_.pack_of(kernel)).matrix.thread_bytes(plan_.max_rows(kernel.tokens));
+      return plan_.weights.of(plan_.pack_of(kernel)).matrix.thread_bytes(plan_.max_rows(kernel));
     }
     if (kernel.kind != Kernel::Kind::kAttention) return 0;
     const Node& attention = graph_[kernel.roots[0]];

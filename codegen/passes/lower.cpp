@@ -63,11 +63,10 @@ Graph introduce_state(const Graph& graph, int chunk) {
     } else if (node.op == Op::kUnfold && streamed) {
       Shape ring = node.shape;
       ring.tokens = {};
-      ring.features[0] = {"slot", node.shape.features[0].extent + chunk - 1};
-      node.inputs[0] = out.add({.op = Op::kHistory,
-                                .shape = ring,
-                                .inputs = node.inputs,
-                                .attributes = {.window = node.shape.features[0].extent}});
+      const int window = node.attributes.before + 1;
+      ring.features[0] = {"slot", window + chunk - 1};
+      node.inputs[0] = out.add(
+          {.op = Op::kHistory, .shape = ring, .inputs = node.inputs, .attributes = {.window = window}});
     } else if (node.op == Op::kInput && graph.streams()) {
       // Steps outlive an encoded input, and take their own rows in another order than the caller's.
       const Shape shape = node.shape;
@@ -101,7 +100,7 @@ Graph merge_projections(const Graph& graph, const std::vector<Format>& formats) 
   const auto embeds = [&](const Node& node) {
     if (node.op != Op::kGather || node.shape.rank != 1 || !rates.is_constant(node.inputs[0])) return false;
     const Node& index = graph[node.inputs[1]];
-    const bool stays_inside = index.op == Op::kPosition && !is_pairwise(index.shape) &&
+    const bool stays_inside = gathers_by_position(graph, node) &&
                               index.shape.tokens.extent <= graph[node.inputs[0]].shape.features[0].extent;
     return index.op == Op::kTokens || stays_inside;
   };

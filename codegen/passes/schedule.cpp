@@ -115,8 +115,7 @@ class Scheduler {
              std::ranges::count(fusion_.sources(graph_, reader), source) > 0;
     };
     return std::ranges::none_of(kernel.roots, [&](int earlier) {
-      return reads_across(root, earlier) ||
-             (graph_[root].op == Op::kRepeat && reads_across(earlier, graph_[root].inputs[0]));
+      return reads_across(root, earlier) || reads_across(earlier, holder_of(graph_, root));
     });
   }
 
@@ -145,6 +144,10 @@ class Scheduler {
 };
 
 }  // namespace
+
+int holder_of(const Graph& graph, int value) {
+  return graph[value].op == Op::kRepeat ? graph[value].inputs[0] : value;
+}
 
 bool reads_across_rows(const Graph& graph, int reader, int source) {
   const Op op = graph[reader].op;

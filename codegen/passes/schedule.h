@@ -21,14 +21,18 @@ struct Kernel {
   Kind kind{};
   std::vector<int> roots;
   Rate rate{};
-  int loop = kNone;  ///< Neighbouring kernels of one rate and loop form that loop's body.
-  Axis tokens;       ///< What it runs over; a single row if there is none.
+  int loop = kNone;   ///< Neighbouring kernels of one rate and loop form that loop's body.
+  int sweep = kNone;  ///< Neighbouring kernels of one sweep all run on a chunk of rows before the next chunk.
+  Axis tokens;        ///< What it runs over; a single row if there is none.
   /// After it, in the last pass of its loop, only rows whose outputs are wanted go on.
   bool ends_state = false;
 };
 
 /// The kernels that encode, then those of a step.
 std::vector<Kernel> schedule(const Graph& graph, const Rates& rates, const Fusion& fusion);
+
+/// The value in whose memory `value` lies: a loop's result is its carry.
+int holder_of(const Graph& graph, int value);
 
 /// Whether `reader` reads other rows of `source` than the one that it computes.
 bool reads_across_rows(const Graph& graph, int reader, int source);

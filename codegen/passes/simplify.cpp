@@ -74,6 +74,14 @@ std::vector<bool> find_aperiodic(const Graph& graph) {
 
 }  // namespace
 
+Graph drop_own_precisions(const Graph& graph) {
+  return rewrite(graph, [](Graph& out, Node node, int) {
+    node.attributes.precision = Precision::exact;
+    node.attributes.overrides_precision = false;
+    return out.add(std::move(node));
+  });
+}
+
 Graph set_context(const Graph& graph, int tokens) {
   const std::vector<TokenAxis> axes = find_token_axes(graph).all;
   if (!graph.streams() && (axes.size() != 1 || axes[0].length != TokenAxis::Length::kGiven)) {
@@ -91,7 +99,7 @@ Graph set_context(const Graph& graph, int tokens) {
   }
   Graph bounded = rewrite(graph, [&](Graph& out, Node node, int) {
     if (node.shape.tokens == bounded_axis) node.shape.tokens.extent = tokens;
-    if (node.op == Op::kGather && out[node.inputs[1]].op == Op::kPosition && !is_pairwise(node.shape)) {
+    if (gathers_by_position(out, node)) {
       const int rows = out[node.inputs[0]].shape.features[0].extent;
       if (node.shape.tokens.extent > rows) {
         throw Error(

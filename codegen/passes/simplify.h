@@ -5,6 +5,9 @@
 
 namespace tenon::codegen {
 
+/// Lets every parameter follow the precision of the model.
+Graph drop_own_precisions(const Graph& graph);
+
 /// Bounds the streamed axis at `tokens`.
 Graph set_context(const Graph& graph, int tokens);
 

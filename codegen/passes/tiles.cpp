@@ -53,6 +53,14 @@ int choose_chunk(const Graph& graph, int wish, bool straight_line) {
   return std::min(wish > 0 ? wish : usual, graph.streamed.extent);
 }
 
+int choose_encoder_chunk(const Graph& graph, int wish) {
+  int longest = 0;
+  for (const TokenAxis& tokens : find_token_axes(graph).all) {
+    if (tokens.axis != graph.streamed) longest = std::max(longest, tokens.axis.extent);
+  }
+  return wish > 0 ? std::min(wish, longest) : longest;
+}
+
 int find_context(const Graph& graph) {
   std::vector<bool> counts_tokens(graph.size());
   for (int id = 0; id < graph.size(); ++id) {
@@ -70,14 +78,17 @@ int find_context(const Graph& graph) {
 Tiles choose_tiles(const Plan& plan) {
   Tiles tiles;
   for (int id = 0; id < plan.graph.size(); ++id) {
+    if (plan.graph[id].op == Op::kCache) tiles.caches[id] = size_cache(plan, id);
+  }
+  for (const Kernel& kernel : plan.kernels) {
+    if (kernel.kind != Kernel::Kind::kAttention) continue;
+    const int id = kernel.roots[0];
     const Node& node = plan.graph[id];
-    if (node.op == Op::kCache) tiles.caches[id] = size_cache(plan, id);
-    if (node.op != Op::kAttention) continue;
     const layout::Cache& cache = tiles.caches.at(node.inputs[1]);
     const int group = node.shape.features[0].extent / cache.heads;
     tiles.attentions[id] = {
-        .task_queries = std::max(
-            group, std::min(kTaskQueries, group * std::min(plan.max_rows(node.shape.tokens), kTaskQueries))),
+        .task_queries =
+            std::max(group, std::min(kTaskQueries, group * std::min(plan.max_rows(kernel), kTaskQueries))),
         .shares_blocks = plan.rates.rate[id] == Rate::kToken && cache.blocks >= kBlocksWorthSharing};
   }
   return tiles;

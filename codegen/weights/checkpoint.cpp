@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codegen/error.h"
+#include "codegen/json.h"
 #include "codegen/weights/fit.h"
 
 namespace tenon::codegen {

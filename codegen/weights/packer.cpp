@@ -97,7 +97,7 @@ std::vector<float> choose_factors(const layout::Matrix& matrix, const Panels& pa
   std::vector<double> energies = input_energies(matrix, panels);
   const double usual = (std::accumulate(energies.begin(), energies.end(), 0.0) / matrix.inputs) + 1e-60;
   energies.resize(matrix.padded_inputs(), usual);
-  // NOLINTNEXTLINE(cert-msc32-c, cert-msc51-cpp): the standard fixes its sequence, as images need.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the standard fixes its sequence, as images need.
   std::mt19937 signs;
   std::vector<float> factors;
   for (const double energy : energies) {

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "codegen/error.h"
+#include "codegen/json.h"
 
 namespace tenon::codegen {
 namespace {

@@ -21,6 +21,10 @@ struct Conv {
     if constexpr (kBias == with_bias) bias = parameter<Out>(p / "bias");
   }
 
+  TENON_MEMBER_RULE("`without_bias` is part of the type: Conv<In, Out, taps, without_bias>(p)")
+  constexpr Conv(Scope p, Stored /*bias*/)
+      : Conv(p) {}
+
   template <class X>
   [[nodiscard]] constexpr X biased(X x) const {
     return kBias == with_bias ? x + bias : x;
@@ -34,31 +38,32 @@ struct DepthwiseConv {
   constexpr explicit DepthwiseConv(Scope p) : channels(p) {}
 };
 
-/// [T, In] -> [T', Out], with T' as `unfold` gives it. `kBefore = kTaps - 1, kAfter = 0` makes it causal.
-template <int kStride, int kBefore, int kAfter = kBefore, TokenAxis T, FeatureAxis In, FeatureAxis Out,
-          int kTaps, Stored kBias>
-  requires detail::Unfoldable<T, kTaps, kStride, kBefore, kAfter>
+/// [T, In] -> [T', Out], with T' as `unfold` gives it. It is causal if all its padding is before.
+template <int kStride, int kBefore, int kAfter = kBefore, int kDilation = 1, TokenAxis T, FeatureAxis In,
+          FeatureAxis Out, int kTaps, Stored kBias>
+  requires detail::Unfoldable<T, kTaps, kStride, kBefore, kAfter, kDilation>
 constexpr auto conv1d(Tensor<T, In> x, Conv<In, Out, kTaps, kBias> w, int line = __builtin_LINE()) {
   using Patch = part<kTaps * In::extent>;
-  const auto patches = unfold<taps<kTaps>, kStride, kBefore, kAfter>(x, line);
+  const auto patches = unfold<taps<kTaps>, kStride, kBefore, kAfter, kDilation>(x, line);
   return w.biased(contract(merge<Patch>(patches), merge<Patch>(transpose(w.weight))));
 }
 
 /// [T, D] -> [T', D].
-template <int kStride, int kBefore, int kAfter = kBefore, TokenAxis T, FeatureAxis D, int kTaps, Stored kBias>
-  requires detail::Unfoldable<T, kTaps, kStride, kBefore, kAfter>
+template <int kStride, int kBefore, int kAfter = kBefore, int kDilation = 1, TokenAxis T, FeatureAxis D,
+          int kTaps, Stored kBias>
+  requires detail::Unfoldable<T, kTaps, kStride, kBefore, kAfter, kDilation>
 constexpr auto conv1d(Tensor<T, D> x, DepthwiseConv<D, kTaps, kBias> w, int line = __builtin_LINE()) {
-  const auto patches = unfold<taps<kTaps>, kStride, kBefore, kAfter>(x, line);
+  const auto patches = unfold<taps<kTaps>, kStride, kBefore, kAfter, kDilation>(x, line);
   return w.channels.biased(sum<taps<kTaps>>(patches * transpose(merge<taps<kTaps>>(w.channels.weight))));
 }
 
-template <int kStride, int kBefore, int kAfter = kBefore, Sound Input, class Weight>
-TENON_RULE("the input must be [tokens, the convolution's input axis] and, with padding, as long as the taps; the stride must be positive")
+template <int kStride, int kBefore, int kAfter = kBefore, int kDilation = 1, Sound Input, class Weight>
+TENON_RULE("the input must be [tokens, the convolution's input axis] and, with padding, as long as the taps; stride and dilation must be positive")
 constexpr auto conv1d(Input, Weight) {
   return Mistake{};
 }
 
-template <int kStride, int kBefore, int kAfter = kBefore, Mistaken X, class Weight>
+template <int kStride, int kBefore, int kAfter = kBefore, int kDilation = 1, Mistaken X, class Weight>
 constexpr Mistake conv1d(X /*absorbed*/, Weight /*w*/) {
   return {};
 }

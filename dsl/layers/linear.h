@@ -5,6 +5,7 @@
 #include "dsl/reduce.h"
 #include "dsl/reshape.h"
 #include "dsl/scope.h"
+#include "dsl/sequence.h"
 
 namespace tenon {
 
@@ -139,5 +140,20 @@ constexpr auto linear(Input, Weight) {
   return Mistake{};
 }
 TENON_ABSORBS_MISTAKES(linear)
+
+/// [T, D] -> [T, D]: a map along the tokens, as in an MLP-Mixer. The sequence must fill its bound.
+template <TokenAxis T, FeatureAxis D, auto... kOptions>
+constexpr Tensor<T, D> mix_tokens(Tensor<T, D> x,
+                                  Linear<positions<T::extent>, positions<T::extent>, kOptions...> w,
+                                  int line = __builtin_LINE()) {
+  return gather(transpose(linear(transpose(stack_tokens(x, line)), w)), position(x));
+}
+
+template <Sound Input, Sound Weight>
+TENON_RULE("the input must be [tokens, features], and the weight a Linear<positions<N>, positions<N>> for N tokens")
+constexpr auto mix_tokens(Input, Weight) {
+  return Mistake{};
+}
+TENON_ABSORBS_MISTAKES(mix_tokens)
 
 }  // namespace tenon

@@ -32,7 +32,8 @@ class TextPipeline::Batch {
         std::ranges::find(sequences_, TENON_IDLE, &tenon_sequence::phase) - sequences_.begin();
     if (index == seats_.size()) seats_.emplace_back(pipeline_, sequences_[index]);
     Seat& seat = seats_[index];
-    seat.lane.start(engine_, pipeline_.encode(seat.instance, prompt), pipeline_.settings, drafter_);
+    pipeline_.encode(seat.instance, prompt);
+    seat.lane.start(engine_, prompt, pipeline_.settings, drafter_);
     seat.answer = &answers_.emplace_back();
   }
 

@@ -82,9 +82,8 @@ void refuse_the_rest(const Setting& root) {
 }  // namespace
 
 int GenerationSettings::new_tokens_after(std::size_t prompt_length) const {
-  if (max_new_tokens) return *max_new_tokens;
   const std::int64_t room = max_length.value_or(0) - static_cast<std::int64_t>(prompt_length);
-  return room > 0 ? static_cast<int>(room) : usual_new_tokens;
+  return std::max(least_limit, max_new_tokens.value_or(room > 0 ? static_cast<int>(room) : usual_new_tokens));
 }
 
 std::filesystem::path generation_file(const std::filesystem::path& folder) {

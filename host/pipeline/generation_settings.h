@@ -23,6 +23,7 @@ struct GenerationSettings {
   /// Counts the prompt. It applies without `max_new_tokens`, if it is longer.
   std::optional<int> max_length;
   int usual_new_tokens = 128;  ///< Where neither applies.
+  int least_limit = 0;         ///< Raises whichever of the three applies to so many new tokens.
   std::optional<int> min_new_tokens;
   int min_length = 0;
 

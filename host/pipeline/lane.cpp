@@ -94,7 +94,8 @@ const std::string& Lane::spelling(std::int32_t id) const {
 
 void Lane::start(const tenon_engine& engine, const Prompt& prompt, const GenerationSettings& settings,
                  const std::optional<tenon_drafter>& drafter) {
-  const tenon_ids ids = view_of(prompt.ids);
+  const bool is_source = engine.decoder.encode != nullptr;
+  const tenon_ids ids = is_source ? tenon_ids{&engine.decoder.start_token, 1} : view_of(prompt.ids);
   const int new_tokens = settings.new_tokens_after(ids.count);
   const std::int64_t longest = std::int64_t{ids.count} + new_tokens;
   reserve(engine.decoder.context == 0 ? longest
@@ -111,10 +112,11 @@ void Lane::start(const tenon_engine& engine, const Prompt& prompt, const Generat
   sequence_.drafter = drafter ? &drafter_ : nullptr;
   require_ok(tenon_start(&engine, &sequence_, ids.data, ids.count, new_tokens));
 
-  answer_.prompt_tokens = ids.count;
+  answer_.prompt_tokens = std::ssize(prompt.ids);
   answer_.reused_tokens = sequence_.fed;
   released_ = 0;
-  if (tokenizer_) stream_.emplace(*tokenizer_, DecodeOptions{.continues_text = prompt.continued});
+  if (tokenizer_)
+    stream_.emplace(*tokenizer_, DecodeOptions{.continues_text = prompt.continued && !is_source});
 }
 
 std::size_t Lane::start_of_possible_stop() const {

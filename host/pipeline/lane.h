@@ -21,7 +21,7 @@ class Lane {
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
-  /// `prompt` is the decoder's. `settings` must stay as they are until the sequence stops.
+  /// A `prompt` that is a source has been encoded. `settings` must stay as they are until the sequence stops.
   void start(const tenon_engine& engine, const Prompt& prompt, const GenerationSettings& settings,
              const std::optional<tenon_drafter>& drafter);
   /// Takes in what the last step added. Throws if that step found no token.

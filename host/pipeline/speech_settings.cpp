@@ -17,8 +17,13 @@ constexpr const char* kTranscribe = "transcribe";
 
 Table table_of(const Setting& setting) {
   Table table;
-  for (const auto& entry : setting.value().items())
-    table[language_code(entry.key())] = setting[entry.key()].id();
+  for (const std::string& key : setting.keys()) table[key] = setting[key].id();
+  return table;
+}
+
+Table by_language_code(const Table& by_token) {
+  Table table;
+  for (const auto& [token, id] : by_token) table[language_code(token)] = id;
   return table;
 }
 
@@ -97,7 +102,7 @@ SpeechSettings read_speech_settings(const std::filesystem::path& folder, int fra
   allow_only(root["_detect_timestamp_from_logprob"], "true");
 
   SpeechSettings settings{.mel = read_mel(folder, frames, bins),
-                          .languages = table_of(root["lang_to_id"]),
+                          .languages = by_language_code(table_of(root["lang_to_id"])),
                           .tasks = table_of(root["task_to_id"]),
                           .always_timestamps = root["return_timestamps"].flag_or(false)};
   if (const Setting none = root["no_timestamps_token_id"]; none.present()) {

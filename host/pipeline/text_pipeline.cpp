@@ -82,13 +82,12 @@ std::optional<tenon_drafter> TextPipeline::drafter(const std::optional<Engine>& 
   return chosen;
 }
 
-Prompt TextPipeline::encode(const tenon_instance& instance, const Prompt& prompt) const {
+void TextPipeline::encode(const tenon_instance& instance, const Prompt& prompt) const {
   check(prompt);
-  if (!model_.encodes_ids()) return prompt;
+  if (!model_.encodes_ids()) return;
   const auto count = static_cast<std::int32_t>(prompt.ids.size());
   require_ok(model_.decoder.encode(&instance, prompt.ids.data(), count));
   if (draft) require_ok(draft->decoder.encode(draft->instance, prompt.ids.data(), count));
-  return {{model_.decoder.start_token}};
 }
 
 Answer TextPipeline::complete(std::string_view prompt, const Listener& listener) {
@@ -101,7 +100,8 @@ Answer TextPipeline::generate(const Prompt& prompt, const Listener& listener) {
   if (draft) draft_engine.emplace(draft->decoder, *draft->instance, 1);
   const std::optional<tenon_drafter> guesser = drafter(draft_engine);
   const Engine engine(model_.decoder, *model_.instance, settings.num_beams + (guesser ? guesser->most : 0));
-  lane_.start(engine, encode(*model_.instance, prompt), settings, guesser);
+  encode(*model_.instance, prompt);
+  lane_.start(engine, prompt, settings, guesser);
   if (settings.num_beams > 1) return search(engine, listener);
   while (sequence_.phase == TENON_RUNNING && !listener.stops()) {
     require_ok(tenon_advance(&engine, &sequence_, 1));

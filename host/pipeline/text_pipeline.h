@@ -67,8 +67,8 @@ class TextPipeline {
 
   void check_settings() const;
   [[nodiscard]] std::optional<tenon_drafter> drafter(const std::optional<Engine>& draft_engine) const;
-  /// Encodes into `instance` if there is an encoder. Returns the decoder's prompt.
-  [[nodiscard]] Prompt encode(const tenon_instance& instance, const Prompt& prompt) const;
+  /// Checks the prompt, and encodes it into `instance` if there is an encoder.
+  void encode(const tenon_instance& instance, const Prompt& prompt) const;
   Answer search(const tenon_engine& engine, const Listener& listener);
 
   TextModel model_;

@@ -130,6 +130,9 @@ void Transcriber::follow_timestamps(const SampleSource& source, std::vector<floa
     // Unless the next window takes up the rest, a limit has cost words.
     if (window.stop == TENON_IDLE || (!ended && cut.tokens == tokens.size())) transcript.stop = window.stop;
     transcript.seed = rules.seed = window.seed;
+    transcript.prompt_tokens += window.prompt_tokens;
+    transcript.drafted += window.drafted;
+    transcript.accepted += window.accepted;
     if (window.stop == TENON_IDLE) break;
 
     const auto heard = std::min({std::ssize(samples), std::ptrdiff_t{mel.samples()},

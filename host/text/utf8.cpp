@@ -3,23 +3,18 @@
 #include <string>
 
 #include "host/error.h"
+#include "runtime/spell.h"
 
 namespace tenon::host::text {
 
 // utf8proc does not tell an unfinished character from a broken one, which a stream must know.
 Scan scan_character(std::string_view bytes) {
   const auto lead = static_cast<unsigned char>(bytes[0]);
-  if (lead < 0x80) return {Scan::State::whole, 1};
-  if (lead < 0xC2 || lead > 0xF4) return {Scan::State::broken, 1};
-
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  const std::size_t size = std::countl_one(lead);
-  for (std::size_t i = 1; i < size; ++i, lowest = 0x80, highest = 0xBF) {
+  const std::size_t size = utf8::length(lead);
+  if (size == 0) return {Scan::State::broken, 1};
+  for (std::size_t i = 1; i < size; ++i) {
     if (i == bytes.size()) return {Scan::State::unfinished, i};
-    const auto byte = static_cast<unsigned char>(bytes[i]);
-    if (byte < lowest || byte > highest) return {Scan::State::broken, i};
+    if (!utf8::continues(lead, i, static_cast<unsigned char>(bytes[i]))) return {Scan::State::broken, i};
   }
   return {Scan::State::whole, size};
 }

@@ -128,8 +128,8 @@ typedef struct tenon_filters {
   uint64_t seed;
 } tenon_filters;
 
-/* Sampling in the least code, with no sequence and no rules: picks the token for `position` from a row of
- * logits, which it destroys. */
+/* Sampling in the least code, with no sequence and no rule but the declaration's `suppress`: picks the token
+ * for `position` from a row of logits, which it destroys. */
 tenon_status tenon_draw(const tenon_engine* engine, const tenon_filters* filters, int64_t position,
                         float* logits, int32_t* token);
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <nlohmann/json.hpp>
 
 #include "codegen/files.h"
 #include "tests/support/support.h"
@@ -114,6 +115,13 @@ TEST_CASE("the vision transformer embeds its patches in one product") {
 
 TEST_CASE("a batch norm is the epilogue of the convolution before it") {
   CHECK(count(generated_source("learned_queries"), kEpilogue, "running_mean") == 1);
+}
+
+TEST_CASE("a map along the tokens counts towards a model's operations") {
+  const auto operations = [](const nlohmann::json& step) { return step["operations"].get<int>(); };
+  const nlohmann::json steps =
+      require_tenon({"explain", source_path("examples/blocks/gated_mixer.cpp"), "--json"}).json()["steps"];
+  CHECK(std::ranges::count(steps, 2 * 19 * 18 * 18, operations) == 1);
 }
 
 TEST_CASE("the Llama from primitives merges QKV, and gate with up") {

@@ -270,6 +270,30 @@ class LearnedQueries(nn.Module):
         return {"output": self.head(queries + self.attention(queries, memory, memory)[0]).log_softmax(-1)}
 
 
+class GatedMixer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Conv1d(6, 21, 5, stride=2, padding=2)
+        self.dilated = nn.Conv1d(21, 21, 3, padding=4, dilation=4)
+        self.blocks = stack(
+            2,
+            norm=lambda: nn.LayerNorm(21),
+            up=lambda: nn.Linear(21, 38),
+            spatial=lambda: nn.Linear(18, 18),
+            down=lambda: nn.Linear(19, 21),
+        )
+        self.head = nn.Linear(21 * 6, 7)
+        self.inputs = {"motion": torch.randn(2, 69, 6)}  # The fewest that give 18 frames.
+
+    def forward(self, motion):
+        x = F.max_pool1d(self.stem(motion.mT), 3, stride=2, padding=1)
+        x = (x + self.dilated(x)).mT
+        for w in self.blocks:
+            value, gate = F.gelu(w.up(w.norm(x))).chunk(2, -1)
+            x = x + w.down(value * w.spatial(gate.mT).mT)
+        return {"output": self.head(F.avg_pool1d(x.mT, 3).flatten(1))}
+
+
 @torch.no_grad()
 def write_example(twin):
     torch.manual_seed(0)
@@ -285,5 +309,5 @@ def write_example(twin):
 
 if __name__ == "__main__":
     FIXTURES.mkdir(exist_ok=True)
-    for twin in *Decoder.__subclasses__(), SensorClassifier, VisionTransformer, LearnedQueries:
+    for twin in *Decoder.__subclasses__(), SensorClassifier, VisionTransformer, LearnedQueries, GatedMixer:
         write_example(twin)

@@ -69,6 +69,10 @@ TEST_CASE("learned queries over a separable convolution with a batch norm match 
   check_against_pytorch("learned_queries");
 }
 
+TEST_CASE("pooling, a dilated convolution and maps along the tokens match PyTorch") {
+  check_against_pytorch("gated_mixer");
+}
+
 TEST_CASE("the Llama from primitives gives the logits of the stories260K checkpoint") {
   const fs::path checkpoint = shared_data("stories260K");
   Tensor ids{{200}, {}};

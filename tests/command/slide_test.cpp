@@ -24,7 +24,7 @@ std::vector<float> outputs_of(const std::vector<float>& rows, const std::vector<
 }
 
 TEST_CASE("a sliding context equals a cold run on its sinks and its latest tokens") {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::vector<float> rows(10 * kContext * kWidth);
   for (float& value : rows) value = std::normal_distribution<float>()(random);
   const std::vector<float> slid = outputs_of(rows, {"--slide=3", "--chunk", "77"});

@@ -33,10 +33,9 @@ TEST_CASE("straight-line attention keeps to its window as its ring wraps") {
 }
 
 TEST_CASE("rounding explains the errors of a quantised product, and allows not much more") {
-  const nlohmann::json value =
-      require_tenon({"verify", source_path("tests/runtime/width_96.cpp"), "-D", "FORMAT=int8",
-                     "--random-weights", "1", "--by-rounding", "--json"})
-          .json()["values"][0];
+  const nlohmann::json value = require_tenon({"verify", source_path("tests/runtime/width_96.cpp"), "-D",
+                                              "FORMAT=int8", "--random-weights", "1", "--json"})
+                                   .json()["values"][0];
   CHECK(value["error"] > 0.005);
   CHECK(value["tolerance"] < 0.05);
 }
@@ -100,8 +99,110 @@ TEST_CASE("verify names the first tap that differs from a dump") {
   const Outcome outcome = verify();
   CHECK(outcome.exit_code == 1);
   CHECK(outcome.json()["first_difference"] == "hidden.0");
+  dump["hidden.9"] = dump["hidden.0"];
+  CHECK(verify().err.find("hidden.9, but the model has no such tap") != std::string::npos);
+  dump.erase("hidden.9");
   dump["hiden.0"] = dump["hidden.0"];
   CHECK(verify().exit_code == 2);
+  codegen::write_safetensors(folder / "inputs", {{"input_ids", dump["input_ids"]}});
+  CHECK(run_tenon({"verify", "toy", "--inputs", folder / "inputs", "--against", folder / "dump"}).exit_code ==
+        2);
+}
+
+TEST_CASE("score measures the divergence that one parameter's own precision causes") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "head.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+constexpr auto net(Scope p) {
+  const auto x = Embedding<vocab<80>, model<96>>(p / "embedding")(tokens<seq<8>>(p));
+  return linear(x, Linear<model<96>, vocab<80>, Precision::int4>(p / "head"));
+}
+constexpr auto graph = decoder_of<net>();)");
+  codegen::write_file(folder / "ids", "1 2 3 4 5");
+  CHECK(require_tenon(
+            {"score", folder / "head.cpp", "--random-weights", "1", "--ids-file", folder / "ids", "--json"})
+            .json()["kl"] > 0);
+}
+
+TEST_CASE("a mistake that is smaller than rounding shows in any sequence of a dump, which eval takes too") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "sum.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+constexpr auto total(Scope p) {
+  return contract(tap("seen", input<seq<1>, model<100>>(p, "x")), 1 + 0 * parameter<ff<1>, model<100>>(p / "w"));
+}
+constexpr auto graph = encoder_of<total>({.precision = Precision::int8});)");
+  std::vector<float> x(200, 1);
+  std::fill_n(x.begin(), 100, 2);
+  Tensors dump{{"x", {{2, 1, 100}, x}}, {"seen.0", {{2, 1, 100}, x}}, {"output", {{2, 1, 1}, {200, 100}}}};
+  const auto verify = [&] {
+    codegen::write_safetensors(folder / "dump", dump);
+    return run_tenon(
+        {"verify", folder / "sum.cpp", "--random-weights", "1", "--against", folder / "dump", "--json"});
+  };
+  CHECK(verify().exit_code == 0);
+  dump["output"].values[1] += 0.1F;
+  CHECK(verify().json()["first_difference"] == "output before rounding");
+  CHECK(evaluate({folder / "sum.cpp", "--random-weights", "1"}, dump).at("output").values.size() == 2);
+}
+
+TEST_CASE("a model that needs a long input says how long, and verifies on one") {
+  const ScratchFolder folder;
+  const std::string mixer = source_path("examples/blocks/gated_mixer.cpp");
+  require_tenon({"verify", mixer, "--random-weights", "1"});
+  require_tenon({"gen", mixer, "--no-weights", "-o", folder.path()});
+  CHECK(codegen::read_file(folder / "gated_mixer.h").find("GATED_MIXER_MIN_SEQ_LENGTH 69\n") !=
+        std::string::npos);
+
+  codegen::write_safetensors(folder / "short",
+                             {{"motion", {{68, 6}, std::vector<float>(std::size_t{68} * 6)}}});
+  const Outcome outcome = run_tenon({"verify", mixer, "--random-weights", "1", "--inputs", folder / "short"});
+  CHECK(outcome.err.find("motion is too short: it has 68 tokens, and the model's windows need 69") !=
+        std::string::npos);
+}
+
+TEST_CASE("an encoder's chunk changes no bit of its result") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "mixed.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+using D = model<72>;
+using X = Tensor<seq<40>, D>;
+constexpr auto mixed(Scope p) {
+  return layers<2>(p / "layers", input<seq<40>, D>(p, "x"), [](X x, Scope layer) -> X {
+    const X y = x + multihead_attention(x, x, MultiheadAttention<D, heads<2>>(layer / "attention"), full);
+    return y - mean<seq<40>>(y);
+  }) + layers<2>(p / "smoothing", input<seq<40>, D>(p, "z"), [](X x, Conv<D, D, 3> w) -> X { return conv1d<1, 1>(x, w); });
+}
+constexpr auto graph = encoder_of<mixed>({.precision = Precision::int8});)");
+  Tensor x{{37, 72}, {}};
+  for (int place = 0; place < 37 * 72; ++place) x.values.push_back(std::sin(static_cast<float>(place)));
+  const auto output = [&](const char* chunk) {
+    return evaluate({folder / "mixed.cpp", "--random-weights", "1", "--chunk", chunk}, {{"x", x}, {"z", x}})
+        .at("output")
+        .values;
+  };
+  CHECK(output("9") == output("40"));
+}
+
+TEST_CASE("a dilated convolution and a padded maximum stream through their rings") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "tcn.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+constexpr auto tcn(Scope p) {
+  const auto x = input<seq<8>, part<1>>(p, "x");
+  return max_pool1d<2, 1, 1, 0>(sum<taps<3>>(unfold<taps<3>, 1, 10, 0, 5>(x)));
+}
+constexpr auto graph = decoder_of<tcn>({.chunk = 3});)");
+  Tensor x{{50, 1}, {}};
+  std::vector<float> expected;
+  float earlier = -INFINITY;
+  for (int token = 0; token < 50; ++token) {
+    x.values.push_back(static_cast<float>((token * 7 % 11) - 20));
+    float total = 0;
+    for (int from = token; from >= std::max(token - 10, 0); from -= 5) total += x.values[from];
+    expected.push_back(std::max(std::exchange(earlier, total), total));
+  }
+  CHECK(evaluate({folder / "tcn.cpp"}, {{"x", x}}).at("logits").values == expected);
 }
 
 }  // namespace

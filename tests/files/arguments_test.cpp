@@ -82,7 +82,7 @@ TEST_CASE("a flag that would be ignored is refused by name") {
       {{"explain", bert, "--int8-cache"}, "--int8-cache applies to decoders"},
       {{"explain", bert, "--slide"}, "--slide applies to decoders"},
       {{"explain", bert, "--history", "1"}, "--history applies to decoders"},
-      {{"gen", bert, "-o", "unused", "--chunk", "2"}, "--chunk applies to decoders"},
+      {{"run", "toy", "--ids", "0", "--force", ","}, "--force is empty"},
       {{"bench", bert, "--decode", "2"}, "--decode applies to decoders"},
       {{"bench", bert, "--depth", "2"}, "--depth applies to decoders"},
       {{"bench", bert, "--batch", "2"}, "--batch applies to decoders"},

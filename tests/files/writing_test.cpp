@@ -148,7 +148,7 @@ TEST_CASE("clearing the cache removes what a cross compiler left") {
     write_file(folder / ("library/0123456789abcdef" + ending), "");
   }
   const Outcome generated =
-      require_tenon({"gen", "toy", "--target", "cortex-m4", "--ram", "8K", "-o", folder / "out"},
+      require_tenon({"gen", "toy", "--target", "cortex-m4", "--link-weights", "-o", folder / "out"},
                     {"TENON_CACHE=" + folder.path().string()});
   require_tenon({"cache", "clear"}, {"TENON_CACHE=" + folder.path().string()});
   CHECK(count_files(folder / "library") == 0);

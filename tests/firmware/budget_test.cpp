@@ -50,6 +50,29 @@ TEST_CASE("a RAM budget gives the largest chunk that fits, to the byte") {
   CHECK_THAT(fixed.err, ContainsSubstring("1 bytes more RAM") && ContainsSubstring("--chunk 1"));
 }
 
+TEST_CASE("an encoder that does not fit whole goes in chunks") {
+  const ScratchFolder folder;
+  const auto gen = [&](const char* flag, const std::string& value) {
+    return require_tenon({"gen", source_path("examples/from-pytorch/vibration.cpp"), "--no-weights", "--json",
+                          "-o", folder.path(), flag, value});
+  };
+  const int whole = ram_of(gen("--ram", "1M"));
+  const Outcome fitted = gen("--ram", std::to_string(whole * 3 / 4));
+  CHECK(ram_of(fitted) <= whole * 3 / 4);
+  CHECK(gen("--chunk", fitted.json()["chunk"].dump()).json() == fitted.json());
+}
+
+TEST_CASE("no chunk takes more scratch than a whole pass") {
+  const ScratchFolder folder;
+  const auto scratch = [&](int chunk) {
+    return require_tenon({"gen", source_path("examples/from-pytorch/vibration.cpp"), "--no-weights", "--json",
+                          "-o", folder.path(), "--chunk", std::to_string(chunk)})
+        .json()["scratch_bytes"];
+  };
+  const nlohmann::json whole = scratch(1000);
+  for (int chunk = 1; chunk < 30; chunk += 3) CHECK(scratch(chunk) <= whole);
+}
+
 TEST_CASE("a model over its budget gets a table and no files, and each remedy fits") {
   const Llama llama;
   const Words budget{"--ram", "128K", "--flash", "512K"};
@@ -92,6 +115,26 @@ TEST_CASE("a budget that nothing meets says so, and one that is no size is refus
     CAPTURE(size);
     CHECK(llama.gen({"--ram", size}).exit_code == 2);
   }
+}
+
+TEST_CASE("a budget for a microcontroller is refused where its code and stack cannot be counted") {
+  const ScratchFolder folder;
+  const Words gen{"gen", "toy", "--target", "cortex-m4", "-o", folder / "out"};
+  require_tenon(gen);  // With no PATH, the declaration must come from the cache.
+  Words budgeted = gen;
+  budgeted.insert(budgeted.end(), {"--ram", "8K"});
+  const Outcome outcome = run_tenon(budgeted, {"PATH=" + folder.path().string(), "TENON_CROSS_CXX="});
+  CHECK(outcome.exit_code == 2);
+  CHECK_THAT(outcome.err, ContainsSubstring("a budget counts code and stack"));
+}
+
+TEST_CASE("weights that no program can link are refused before they are packed") {
+  const ScratchFolder folder;
+  const Outcome outcome =
+      run_tenon({"gen", "decoder4096", "--random-weights", "1", "--link-weights", "-o", folder / "out"});
+  CHECK(outcome.exit_code == 2);
+  CHECK_THAT(outcome.err, ContainsSubstring("drop --link-weights"));
+  CHECK_FALSE(fs::exists(folder / "out"));
 }
 
 }  // namespace

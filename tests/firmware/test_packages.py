@@ -152,7 +152,7 @@ def test_no_package_is_made_while_a_licence_is_missing(shell):
 def test_a_preset_builds_the_parts_that_it_names(shell, preset, has_tests, has_text_and_audio):
     shell(f"cmake -S $ROOT --preset {preset} -B build")
     commands = (shell.folder / "build/compile_commands.json").read_text()
-    assert "cli/main.cpp" in commands
+    assert "cli/command_line.cpp" in commands
     assert ("_test.cpp" in commands) == has_tests
     assert ("bpe.cpp" in commands) == ("log_mel.cpp" in commands) == has_text_and_audio
 

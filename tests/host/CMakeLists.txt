@@ -5,7 +5,7 @@ endif()
 
 # One program cannot check both addresses and threads, so this one shares no library with the others.
 tenon_add_model(raced SOURCE ../runtime/banded.cpp RANDOM_WEIGHTS 1 CHUNK 19 PRECISION int4)
-add_executable(host_tests thread_pool_test.cpp races.cpp $<TARGET_PROPERTY:tenon_host,SOURCES>)
+add_executable(host_tests sharing_trials_test.cpp thread_pool_test.cpp races.cpp $<TARGET_PROPERTY:tenon_host,SOURCES>)
 target_link_libraries(host_tests PRIVATE raced Catch2::Catch2WithMain Threads::Threads)
 target_link_directories(host_tests PRIVATE $<TARGET_FILE_DIR:Catch2::Catch2>)
 foreach(target raced host_tests)

@@ -113,11 +113,38 @@ TEST_CASE("forced tokens come first, banned ones never, and an EOS only after --
     if (id != 2 && id != 9) only_two = only_two + Words{"--ban", std::to_string(id)};
   }
   CHECK(result_of(only_two + Words{"--ban", "9,9,9,9"})["ids"] == json{9, 9, 9, 2});
-  check_refused(run + Words{"--ban", "32"}, "--ban has the token id 32");
+  check_refused(run + Words{"--ban", "32"}, "the token id 32 at position 0 of --ban");
   check_refused(run + Words{"--length-penalty", "2"}, "needs --beams");
   check_refused({"run", "toy", "--prompt", "cat"}, "needs a tokenizer");
   check_refused(spell(""), "the prompt is empty");
   check_refused(spell(std::string(129, 'a')), "it has 129 tokens, and the model's context is 128");
+}
+
+TEST_CASE("a limit that no flag names makes room for --min-tokens and --force") {
+  const Configured brief("llama_f16_tied", {{"eos_token_id", 2}, {"max_new_tokens", 2}});
+  CHECK(result_of(brief.run() + Words{"--min-tokens", "5"})["ids"].size() == 5);
+  CHECK(result_of(brief.run() + Words{"--force", "5,6,7"})["ids"] == json{5, 6, 7});
+  const Configured ending("llama_f16_tied",
+                          {{"eos_token_id", 2}, {"forced_eos_token_id", 2}, {"max_length", 6}});
+  CHECK(result_of(ending.run() + Words{"--force", "5,6,7"})["ids"] == json{5, 6, 7, 2});
+}
+
+TEST_CASE("a batch says how many of its answers were cut") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "lines", "a\n\nb\n");
+  const Words run = on_speller("run") + Words{"--batch-file", folder / "lines", "--max-tokens", "2"};
+  CHECK_THAT(require_tenon(run + Words{"--ban", "2"}).err, ContainsSubstring("2 of the answers stopped"));
+  CHECK_THAT(require_tenon(run + Words{"--force", "2"}).err, !ContainsSubstring("stopped"));
+}
+
+TEST_CASE("a source counts as the prompt, and a draft model takes as long a one as the model") {
+  const std::string t5 = fixture("t5_tied");
+  std::string ids = "7";
+  for (int more = 0; more < 530; ++more) ids += ",7";
+  const json result =
+      result_of({"run", t5, "--context", "531", "--ids", ids, "--max-tokens", "4", "--draft", t5});
+  CHECK(result["prompt_tokens"] == 531);
+  CHECK(result["accepted"] > 0);
 }
 
 TEST_CASE("log-probabilities are those of the logits that are not suppressed") {

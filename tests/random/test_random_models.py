@@ -32,7 +32,7 @@ def failure(seed, kept, folder):
     declaration = Declaration(seed, kept)
     source = folder / "model.cpp"
     source.write_text(declaration.text())
-    command = [TENON, "verify", source, "--by-rounding", *flags_of(seed, declaration)]
+    command = [TENON, "verify", source, *flags_of(seed, declaration)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     report = f"{declaration.text()}\n{' '.join(command[3:])}\n{result.stdout}{result.stderr[:3000]}"
     return report if result.returncode != 0 else None

@@ -23,3 +23,6 @@ target_compile_options(headers_as_c PRIVATE -std=c99 -pedantic-errors)
 
 tenon_add_tests(runtime_tests banded_exact banded_int4 banded_bytes translator bounded committed)
 target_compile_definitions(runtime_tests PRIVATE TENON_NM="${CMAKE_NM}" TENON_MODEL_LIBRARY="$<TARGET_FILE:banded_int4>")
+
+# Several files describe the same models under the same names.
+set_target_properties(runtime_tests PROPERTIES UNITY_BUILD OFF)
