@@ -67,7 +67,7 @@ foreach(target tenon tenon_codegen)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 # The fuzzers replace these objects with instrumented ones.
-set_source_files_properties(codegen/files.cpp codegen/json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(codegen/files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 list(FILTER codegen_sources INCLUDE REGEX "/(weights/[a-z]+|interpreter)\\.cpp$")
 set_source_files_properties(${codegen_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${TENON_SANITIZE}>>>:-O3>)

@@ -83,7 +83,7 @@ nlohmann::json AnswerPrinter::json_of(const host::Answer& answer) const {
 void AnswerPrinter::print_line(const host::Answer& answer) const {
   const std::vector<float>& values = answer.log_probabilities;
   if (json_) {
-    print_now(json_of(answer).dump() + '\n');
+    print_json(json_of(answer));
   } else {
     print_text(fmt::format("{}{}{}\n", on_one_line(answer.text), values.empty() ? "" : "\t",
                            fmt::join(values, " ")));
@@ -95,7 +95,7 @@ void AnswerPrinter::finish(const host::Answer& answer, const nlohmann::json& mor
   if (json_) {
     nlohmann::json result = json_of(answer);
     result.update(more);
-    print_now(result.dump() + '\n');
+    print_json(result);
   } else {
     print_now("\n");
     if (const std::optional<std::string> text = text_of(answer); text && ids_first_) print_text(*text + '\n');

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <span>
 #include <system_error>
 
+#include "cli/environment.h"
 #include "codegen/hash.h"
 
 namespace tenon::cli {
@@ -78,11 +78,6 @@ std::vector<fs::path> entries_of(const fs::path& folder, fs::file_type type) {
 }
 
 }  // namespace
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets a variable.
-  return value == nullptr ? "" : value;
-}
 
 fs::path user_cache_folder() {
   if (!environment("XDG_CACHE_HOME").empty()) return environment("XDG_CACHE_HOME");

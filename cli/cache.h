@@ -10,9 +10,6 @@
 
 namespace tenon::cli {
 
-/// The value of an environment variable; empty if it is not set.
-std::string environment(const char* name);
-
 /// $XDG_CACHE_HOME, or ~/.cache.
 fs::path user_cache_folder();
 

@@ -83,6 +83,11 @@ CLI::Option* add_ranged(CLI::App* command, const char* name, std::optional<Value
   return command->add_option(name, value, help)->check(CLI::Range(least, most).description(""));
 }
 
+void add_feeding_chunk(CLI::App* command, int& chunk) {
+  command->add_option("--chunk", chunk, "Tokens a step, or a pass of an encoder; by default all at once")
+      ->check(CLI::Range(1, kMaxTokens));
+}
+
 void add_decoding(CLI::App* command, ChatFlags& own) {
   constexpr float kLarge = 1000;
   DecodingFlags& flags = own.decoding;
@@ -216,8 +221,7 @@ void add_eval(CLI::App& app, ModelFlags& flags) {
                                   "tenon eval ./gpt2 --inputs ids.safetensors --outputs logits.safetensors");
   command->add_option("--inputs", own->inputs, "A safetensors file with the model's inputs")->required();
   command->add_option("--outputs", own->outputs, "The safetensors file to write")->required();
-  command->add_option("--chunk", own->chunk, "Tokens a step, or a pass of an encoder; by default all at once")
-      ->check(CLI::Range(1, kMaxTokens));
+  add_feeding_chunk(command, own->chunk);
   command->callback([&flags, own] { eval(flags, *own); });
 }
 
@@ -254,8 +258,7 @@ void add_verify(CLI::App& app, ModelFlags& flags) {
       ->check(CLI::Range(1, kMaxTokens))
       ->capture_default_str()
       ->excludes(against, inputs);
-  command->add_option("--chunk", own->chunk, "Tokens a step, or a pass of an encoder; by default all at once")
-      ->check(CLI::Range(1, kMaxTokens));
+  add_feeding_chunk(command, own->chunk);
   command
       ->add_option(
           "--tolerance", own->tolerance,

@@ -1,6 +1,6 @@
 #include "cli/decoding_flags.h"
 
-#include "cli/inputs.h"
+#include "cli/ids.h"
 #include "cli/text.h"
 
 namespace tenon::cli {

@@ -19,6 +19,19 @@ std::string dependency_rule(const fs::path& target, const std::vector<fs::path>&
   return rule + "\n";
 }
 
+std::vector<fs::path> folders_to_watch(const fs::path& path) {
+  std::vector<fs::path> folders;
+  if (fs::is_directory(path)) folders.push_back(path);
+  fs::path walked;
+  for (const fs::path& step : fs::absolute(path)) {
+    if (fs::is_symlink(walked / step)) folders.push_back(walked);
+    walked /= step;
+  }
+  // Each build changes its own folders.
+  std::erase_if(folders, [](const fs::path& folder) { return fs::exists(folder / "CMakeFiles"); });
+  return folders;
+}
+
 std::vector<fs::path> dependencies_in(std::string_view rule) {
   std::vector<fs::path> files;
   std::string word;

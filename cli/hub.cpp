@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cctype>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "cli/cache.h"
+#include "cli/environment.h"
 #include "cli/output.h"
 #include "cli/process.h"
 #include "cli/progress.h"
 #include "codegen/weights/checkpoint.h"
+#include "host/text/chat.h"
 
 namespace tenon::cli {
 namespace {
@@ -20,23 +23,14 @@ using Names = std::vector<std::string>;
 
 /// All that Tenon reads beside the weights. No repository has every one.
 Names settings_files() {
-  return {"config.json",
-          "generation_config.json",
-          "tokenizer.json",
-          "tokenizer_config.json",
-          "special_tokens_map.json",
-          "tokenizer.model",
-          "spiece.model",
-          "source.spm",
-          "target.spm",
-          "vocab.json",
-          "chat_template.jinja",
-          "preprocessor_config.json",
-          "processor_config.json",
-          "modules.json",
-          "sentence_bert_config.json",
-          "config_sentence_transformers.json",
-          "1_Pooling/config.json"};
+  std::set<std::string> names{"config.json", "generation_config.json", "preprocessor_config.json",
+                              "processor_config.json", "modules.json", "sentence_bert_config.json",
+                              "config_sentence_transformers.json", "1_Pooling/config.json",
+                              // Where these stand in for tokenizer.json, an error says how to convert them.
+                              "tokenizer.model", "spiece.model"};
+  names.insert(std::begin(host::kTokenizerFiles), std::end(host::kTokenizerFiles));
+  names.insert(std::begin(host::kChatFiles), std::end(host::kChatFiles));
+  return {names.begin(), names.end()};
 }
 
 /// The spellings of true that the hub's client takes.

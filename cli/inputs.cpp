@@ -3,12 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <random>
 #include <set>
-#include <sstream>
 
+#include "cli/ids.h"
 #include "codegen/verification.h"
 #include "codegen/weights/safetensors.h"
 
@@ -87,28 +85,6 @@ std::set<std::string> labels_of(const codegen::Graph& graph, std::initializer_li
   return labels;
 }
 
-bool parts_cells(char letter) { return letter == ',' || letter == ';'; }
-
-/// A spreadsheet pads a row's ends with empty cells, but one between two ids stands for an id that is lost.
-void refuse_empty_cells(std::string_view text, std::string_view where) {
-  int line = 1;
-  bool has_id = false;
-  int separators = 0;  // Since the last id.
-  for (const char letter : text) {
-    if (letter == '\n') {
-      ++line;
-      has_id = false;
-    } else if (parts_cells(letter)) {
-      ++separators;
-    } else if (letter != ' ' && letter != '\t' && letter != '\r') {
-      if (has_id && separators > 1)
-        throw Error("{}: line {} has an empty cell between two ids\n  fill or remove it", where, line);
-      has_id = true;
-      separators = 0;
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::string& name) {
@@ -122,17 +98,17 @@ std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::st
 }
 
 void refuse_unknown_tensors(const codegen::Graph& graph, const codegen::Graph& declared,
-                            const fs::path& file) {
+                            const TensorFile& file) {
   const std::set<std::string> inputs = labels_of(graph, {Op::kTokens, Op::kInput});
   const std::set<std::string> results = labels_of(declared, {Op::kOutput, Op::kTap});
   const std::set<std::string> taps = labels_of(declared, {Op::kTap});
-  for (const auto& [name, tensor] : codegen::open_safetensors(file)) {
+  for (const auto& [name, tensor] : file.tensors) {
     if (inputs.contains(name)) continue;
     bool is_allowed = results.contains(name) || taps.contains(codegen::tap_label(name));
     for (const Neutral& neutral : kNeutrals) {
       if (!name.ends_with(neutral.ending)) continue;
       if (std::ranges::count(values_of(tensor, name), neutral.value) != tensor.elements()) {
-        throw Error("{}: {} {}", file.string(), codegen::printable(name), neutral.otherwise);
+        throw Error("{}: {} {}", file.name, codegen::printable(name), neutral.otherwise);
       }
       is_allowed = true;
     }
@@ -140,20 +116,19 @@ void refuse_unknown_tensors(const codegen::Graph& graph, const codegen::Graph& d
       throw Error(
           "{} holds the tensor {}, which the model does not know\n"
           "  remove or rename it: the inputs are {}, and the results {}",
-          file.string(), codegen::printable(name), fmt::join(inputs, ", "), fmt::join(results, ", "));
+          file.name, codegen::printable(name), fmt::join(inputs, ", "), fmt::join(results, ", "));
     }
   }
 }
 
-Batch read_inputs(const codegen::Graph& graph, const codegen::Graph& declared, const fs::path& file) {
-  const std::map<std::string, codegen::StoredTensor> tensors = codegen::open_safetensors(file);
+Batch read_inputs(const codegen::Graph& graph, const codegen::Graph& declared, const TensorFile& file) {
   Batch batch;
   for (const int port : graph.ports({Op::kTokens, Op::kInput})) {
-    if (!tensors.contains(graph[port].label)) {
-      throw Error("{} lacks the tensor {}, an input of shape {}", file.string(), graph[port].label,
+    if (!file.tensors.contains(graph[port].label)) {
+      throw Error("{} lacks the tensor {}, an input of shape {}", file.name, graph[port].label,
                   codegen::to_string(graph[port].shape));
     }
-    add_input(batch, graph[port], tensors.at(graph[port].label));
+    add_input(batch, graph[port], file.tensors.at(graph[port].label));
   }
   refuse_unknown_tensors(graph, declared, file);
   return batch;
@@ -187,15 +162,6 @@ std::int64_t longest_of(const codegen::Arrays& inputs) {
   return longest;
 }
 
-void check_ids(const codegen::Array& ids, int vocabulary, std::string_view where) {
-  for (std::size_t place = 0; place < ids.values.size(); ++place) {
-    const double id = ids.values[place];
-    if (id >= 0 && id < vocabulary && id == std::floor(id)) continue;
-    throw Error("the token id {} at position {} of {} is out of range\n  the model's ids go from 0 to {}", id,
-                place, where, vocabulary - 1);
-  }
-}
-
 std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen::Arrays& inputs) {
   const codegen::Graph& graph = plan.graph;
   std::vector<std::int64_t> lengths(plan.axes.all.size());
@@ -224,25 +190,6 @@ std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen:
   }
   plan.axes.derive(lengths);
   return lengths;
-}
-
-codegen::Array parse_ids(std::string text, std::string_view where) {
-  refuse_empty_cells(text, where);
-  codegen::Array ids;
-  std::ranges::replace_if(text, parts_cells, ' ');
-  std::istringstream words(text);
-  for (std::string word; words >> word;) {
-    double id = 0;  // NumPy saves 6 as 6.0e+00.
-    const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), id);
-    if (failure != std::errc{} || end != word.data() + word.size() || !std::isfinite(id) ||
-        id != std::floor(id)) {
-      throw Error("{}: {:?} is not a token id\n  give whole numbers, such as 0,1,2", where,
-                  word.substr(0, 40));
-    }
-    ids.values.push_back(id);
-  }
-  ids.rows = std::ssize(ids.values);
-  return ids;
 }
 
 }  // namespace tenon::cli

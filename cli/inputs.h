@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,30 +18,32 @@ struct Batch {
   bool has_batch_axis = false;
 };
 
+/// A safetensors file that the user named.
+struct TensorFile {
+  explicit TensorFile(const fs::path& file) : name(file.string()), tensors(codegen::open_safetensors(file)) {}
+
+  std::string name;
+  std::map<std::string, codegen::StoredTensor> tensors;
+};
+
 /// All of a tensor. `name` is for errors.
 std::vector<double> values_of(const codegen::StoredTensor& tensor, const std::string& name);
 
 /// A file may hold inputs, outputs, and the taps that were `declared`. Anything else might be meant to change
 /// the result, or to be compared.
 void refuse_unknown_tensors(const codegen::Graph& graph, const codegen::Graph& declared,
-                            const fs::path& file);
+                            const TensorFile& file);
 
 /// Reads the tensors that bear the names of the model's inputs, each with or without a batch axis first.
-Batch read_inputs(const codegen::Graph& graph, const codegen::Graph& declared, const fs::path& file);
+Batch read_inputs(const codegen::Graph& graph, const codegen::Graph& declared, const TensorFile& file);
 
 /// Seeded inputs of `length` tokens, or as near to that as their axes allow.
 codegen::Arrays sample_inputs(const codegen::Plan& plan, std::int64_t length);
 
 std::int64_t longest_of(const codegen::Arrays& inputs);
 
-/// `where` is their flag or file, for errors.
-void check_ids(const codegen::Array& ids, int vocabulary, std::string_view where);
-
 /// Throws, with the numbers, unless the inputs fit the model. Returns the length of each token axis.
 /// Inputs that are not there are not checked.
 std::vector<std::int64_t> check_inputs(const codegen::Plan& plan, const codegen::Arrays& inputs);
-
-/// "0, 1, 2" as one input. `where` is its flag or file, for errors.
-codegen::Array parse_ids(std::string text, std::string_view where);
 
 }  // namespace tenon::cli

@@ -9,6 +9,7 @@
 
 #include "cli/cache.h"
 #include "cli/dependency_rule.h"
+#include "cli/environment.h"
 #include "cli/process.h"
 #include "cli/progress.h"
 #include "cli/toolchain.h"

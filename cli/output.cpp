@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 #include <system_error>
 
 #include "cli/flags.h"
@@ -24,6 +25,10 @@ void print_now(std::string_view text) {
     if (count < 0 && errno != EINTR) fail();
     text.remove_prefix(std::max<ssize_t>(count, 0));
   }
+}
+
+void print_json(const nlohmann::json& result) {
+  print_now(result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
 }
 
 void finish_output() {

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,9 @@ namespace tenon::cli {
 
 /// Writes to stdout at once. Throws if that fails, as on a full disk.
 void print_now(std::string_view text);
+
+/// On a line of its own, at once. A name that is not UTF-8, as a path may be, loses those bytes.
+void print_json(const nlohmann::json& result);
 
 /// Throws if anything that was printed through stdio could not be written.
 void finish_output();

@@ -8,7 +8,7 @@
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 
-#include "cli/cache.h"
+#include "cli/environment.h"
 
 namespace tenon::cli {
 namespace {

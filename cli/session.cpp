@@ -6,6 +6,7 @@
 #include "cli/installation.h"
 #include "cli/pack.h"
 #include "cli/room.h"
+#include "codegen/emit/adapters.h"
 #include "codegen/emit/api.h"
 #include "codegen/targets.h"
 #include "host/pipeline/status.h"
@@ -15,36 +16,6 @@ namespace {
 
 using codegen::Arrays;
 
-/// Functions of one signature for all models, which pass arrays on as the generated functions' arguments.
-std::string adapters(const codegen::Api& api) {
-  const auto adapter = [&](const codegen::Entry& entry, std::string_view name, std::string_view sizes,
-                           std::string_view verb, std::string_view passed) {
-    std::string arguments;
-    for (std::size_t place = 0; place < entry.inputs.size(); ++place) {
-      arguments += fmt::format(", static_cast<{}*>(in[{}])", api.element_type(entry.inputs[place]), place);
-    }
-    arguments += passed;
-    for (std::size_t place = 0; place < entry.outputs.size(); ++place) {
-      arguments += fmt::format(", out[{}]", place);
-    }
-    return fmt::format(
-        "extern \"C\" tenon_status {}(const tenon_instance* instance, const void* const* in, {}, "
-        "float* const* out) {{\n  return {}(instance{});\n}}\n",
-        name, sizes, api.function(verb), arguments);
-  };
-  std::string lengths;
-  for (std::size_t place = 0; place < api.interface.whole.axes.size(); ++place) {
-    lengths += fmt::format(", lengths[{}]", place);
-  }
-  return (api.interface.has_whole
-              ? adapter(api.interface.whole, "any_whole", "const int32_t* lengths", api.whole_verb(), lengths)
-              : "") +
-         (api.interface.has_step
-              ? adapter(api.interface.step, "any_step", "const tenon_feed* feeds, int32_t count",
-                        "step_batch", ", feeds, count")
-              : "");
-}
-
 Library build(const codegen::Plan& plan, const ModelFlags& flags) {
   codegen::Target target = codegen::find_target(flags.target);
   if (!target.runs_here) {
@@ -52,7 +23,7 @@ Library build(const codegen::Plan& plan, const ModelFlags& flags) {
   }
   const codegen::Api api(plan, "model");
   const std::string header = codegen::emit_header(api);
-  const std::string source = codegen::emit_source(api) + adapters(api);
+  const std::string source = codegen::emit_source(api) + codegen::emit_adapters(api);
   const fs::path folder = cache_entry("source", header + source, "");
   if (!fs::exists(folder / "model.cpp")) {
     fs::create_directories(folder);

@@ -6,6 +6,7 @@
 #include "cli/toolchain.h"
 #include "host/pipeline/text_file.h"
 #include "host/text/document.h"
+#include "host/text/files.h"
 #include "host/text/utf8.h"
 
 namespace tenon::cli {
@@ -16,9 +17,7 @@ std::optional<fs::path> settings_folder(const Model& model, const ModelFlags& fl
 
 std::optional<fs::path> find_text_folder(const Model& model, const ModelFlags& flags) {
   const std::optional<fs::path> folder = settings_folder(model, flags);
-  const bool found = folder && (host::text::file_exists(*folder / "tokenizer.json") ||
-                                host::text::file_exists(*folder / "source.spm"));
-  return found ? folder : std::nullopt;
+  return folder && host::has_tokenizer(*folder) ? folder : std::nullopt;
 }
 
 fs::path text_folder(const Model& model, const ModelFlags& flags, std::string_view use) {
@@ -63,7 +62,7 @@ bool has_chat_template(const fs::path& folder) {
 host::ChatFormat chat_format(const fs::path& folder) {
   const fs::path script = tenon_root() / "host/text/chat_template.py";
   std::string key = codegen::read_file(script);
-  for (const char* name : {"tokenizer_config.json", "chat_template.jinja", "special_tokens_map.json"}) {
+  for (const char* name : host::kChatFiles) {
     if (host::text::file_exists(folder / name)) {
       key += fmt::format("\n{}\n{}", name, host::text::read_file(folder / name));
     }

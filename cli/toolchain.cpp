@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cli/cache.h"
+#include "cli/environment.h"
 #include "cli/installation.h"
 #include "cli/process.h"
 #include "cli/shared_headers.h"

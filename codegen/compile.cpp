@@ -1,5 +1,7 @@
 #include "codegen/compile.h"
 
+#include <algorithm>
+
 #include "codegen/passes/arena.h"
 #include "codegen/passes/expand.h"
 #include "codegen/passes/fuse.h"
@@ -25,25 +27,27 @@ Plan settle(const Graph& graph, const Options& options) {
   plan.guards = options.guards;
   plan.straight_line = is_tiny(graph);
   plan.unrolled = plan.straight_line && !options.small_code;
+  plan.axes = find_token_axes(graph);
   const int chunk = options.chunk.value_or(graph.settings.chunk);
   plan.chunk = choose_chunk(graph, chunk, plan.straight_line);
-  plan.encoder_chunk = choose_encoder_chunk(graph, chunk);
+  plan.encoder_chunk = choose_encoder_chunk(plan.axes.longest_besides(graph.streamed), chunk);
   plan.context = options.sinks || !graph.streams() ? 0 : options.context.value_or(find_context(graph));
-  plan.axes = find_token_axes(graph);
   return plan;
 }
 
-Plan with_kernels(Plan plan, std::vector<Kernel> kernels) {
-  plan.kernels = std::move(kernels);
+void size_kernels(Plan& plan) {
   plan.tiles = choose_tiles(plan);
   plan.memory = plan_memory(plan);
-  return plan;
 }
 
 /// A sweep keeps all that it reads and writes whole alive together, which can cost more than it saves.
-Plan swept_if_smaller(const Plan& whole) {
-  Plan swept = with_kernels(whole, group_into_sweeps(whole));
-  return swept.needs().scratch_bytes < whole.needs().scratch_bytes ? swept : whole;
+void sweep_if_smaller(Plan& plan) {
+  std::vector<Kernel> kernels = group_into_sweeps(plan);
+  if (std::ranges::count(kernels, kNone, &Kernel::sweep) == std::ssize(kernels)) return;
+  Plan swept = plan;
+  swept.kernels = std::move(kernels);
+  size_kernels(swept);
+  if (swept.needs().scratch_bytes < plan.needs().scratch_bytes) plan = std::move(swept);
 }
 
 }  // namespace
@@ -73,7 +77,8 @@ Plan compile(Graph graph, const Options& options, const WeightSource& weights) {
   plan.fusion = fuse(plan.graph, plan.rates);
   plan.kernels = schedule(plan.graph, plan.rates, plan.fusion);
   plan.weights = lay_out_weights(plan, model);
-  plan = swept_if_smaller(with_kernels(plan, plan.kernels));
+  size_kernels(plan);
+  sweep_if_smaller(plan);
   plan.state = describe_state(plan);
   return plan;
 }

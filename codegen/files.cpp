@@ -138,9 +138,4 @@ void refuse_lfs_pointer(const InputFile& file) {
               file.path().string(), file.size());
 }
 
-std::string printable(std::string_view text) {
-  const std::string quoted = fmt::format("{:?}", text);
-  return quoted.substr(1, quoted.size() - 2);
-}
-
 }  // namespace tenon::codegen

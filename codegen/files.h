@@ -74,7 +74,4 @@ void write_file(const fs::path& path, std::string_view text);
 /// Throws if the file is what a clone without Git LFS leaves in its place.
 void refuse_lfs_pointer(const InputFile& file);
 
-/// Text from a file, made safe to print: control characters become escapes.
-std::string printable(std::string_view text);
-
 }  // namespace tenon::codegen

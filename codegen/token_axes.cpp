@@ -56,6 +56,14 @@ int TokenAxes::shortest(Axis axis) const {
   return least[place_of(axis)];
 }
 
+int TokenAxes::longest_besides(Axis axis) const {
+  int longest = 0;
+  for (const TokenAxis& other : all) {
+    if (other.axis != axis) longest = std::max(longest, other.axis.extent);
+  }
+  return longest;
+}
+
 TokenAxes find_token_axes(const Graph& graph) {
   TokenAxes axes;
   const auto define = [&](const TokenAxis& axis, int line) {

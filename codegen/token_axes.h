@@ -32,6 +32,8 @@ struct TokenAxes {
   void derive(std::vector<std::int64_t>& lengths) const;
   /// The fewest tokens on `axis` that leave one on each axis that derives from it.
   [[nodiscard]] int shortest(Axis axis) const;
+  /// The largest bound of the other axes, or 0 if there is none.
+  [[nodiscard]] int longest_besides(Axis axis) const;
 };
 
 TokenAxes find_token_axes(const Graph& graph);

@@ -8,6 +8,7 @@
 #include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
+#include "cli/output.h"
 #include "cli/session.h"
 #include "codegen/emit/stage.h"
 
@@ -189,7 +190,7 @@ void bench(const ModelFlags& flags, const BenchFlags& own) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   result["peak_memory_bytes"] = usage.ru_maxrss * 1024;
-  if (flags.json) fmt::print("{}\n", result.dump());
+  if (flags.json) print_json(result);
 }
 
 }  // namespace tenon::cli

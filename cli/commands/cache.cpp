@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/commands.h"
+#include "cli/output.h"
 
 namespace tenon::cli {
 namespace {
@@ -47,7 +48,7 @@ void list_cache(bool json) {
     nlohmann::json result{{"folder", cache_root().string()}, {"bytes", total_of(usage)}};
     for (const auto& [label, bytes] : usage)
       result["entries"].push_back({{"label", label}, {"bytes", bytes}});
-    fmt::print("{}\n", result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+    print_json(result);
     return;
   }
   for (const auto& [label, bytes] : usage) {
@@ -65,7 +66,7 @@ void clear_cache(bool json) {
     if (is_cache_name(file.parent_path())) fs::remove(file.parent_path(), not_empty);
   }
   if (json) {
-    fmt::print("{}\n", nlohmann::json{{"bytes", bytes}}.dump());
+    print_json({{"bytes", bytes}});
   } else {
     fmt::print("removed {:.1f} MB from {}\n", megabytes(bytes), cache_root().string());
   }

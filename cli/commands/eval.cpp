@@ -6,6 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
+#include "cli/output.h"
 #include "cli/room.h"
 #include "cli/session.h"
 #include "codegen/weights/safetensors.h"
@@ -38,7 +39,7 @@ void eval(const ModelFlags& flags, const EvalFlags& own) {
   Session session(model, flags.generating_for(model.graph.streams() ? 0 : own.chunk));
   const codegen::Graph& graph = session.plan().graph;
   const std::vector<int> ports = graph.ports({codegen::Op::kOutput});
-  const Batch batch = read_inputs(graph, model.graph, own.inputs);
+  const Batch batch = read_inputs(graph, model.graph, TensorFile(own.inputs));
   require_room_for_outputs(check_batch(session.plan(), batch, own.inputs), batch.sequences.size(),
                            own.inputs);
   require_room({room_in_memory()}, session.plan(), model, flags.feeding({longest_of(batch.sequences[0])}));
@@ -72,9 +73,7 @@ void eval(const ModelFlags& flags, const EvalFlags& own) {
     shapes[name] = tensor.shape;
     if (!flags.json) fmt::print("{} {}\n", name, tensor.shape);
   }
-  if (flags.json) {
-    fmt::print("{}\n", nlohmann::json{{"outputs", shapes}, {"random_weights", model.random_weights}}.dump());
-  }
+  if (flags.json) print_json({{"outputs", shapes}, {"random_weights", model.random_weights}});
 }
 
 }  // namespace tenon::cli

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/commands/commands.h"
+#include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/session.h"
 #include "codegen/explain/html.h"
@@ -13,7 +14,7 @@ using codegen::Op;
 
 /// Inputs for the heat maps: a file's first sequence, or ids for each input in turn.
 codegen::Arrays given_inputs(const codegen::Graph& graph, const Model& model, const ExplainFlags& own) {
-  if (own.inputs) return read_inputs(graph, model.graph, *own.inputs).sequences.at(0);
+  if (own.inputs) return read_inputs(graph, model.graph, TensorFile(*own.inputs)).sequences.at(0);
   codegen::Arrays inputs;
   if (own.ids.empty()) return inputs;
   const std::vector<int> ports = graph.ports({Op::kTokens, Op::kInput});

@@ -38,7 +38,7 @@ Vocabulary read_vocabulary(Model& model, const ModelFlags& flags) {
     for (const std::string& word : model.words()) vocabulary.pieces.push_back(' ' + word);
     return vocabulary;
   }
-  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "source.spm", "vocab.json"}) {
+  for (const char* name : host::kTokenizerFiles) {
     if (fs::exists(*folder / name)) model.files.push_back(*folder / name);
   }
   try {
@@ -57,21 +57,6 @@ std::uint64_t checksum_of(const fs::path& image) {
   layout::ImageHeader header;
   codegen::InputFile(image).read(0, std::as_writable_bytes(std::span(&header, 1)));
   return header.checksum;
-}
-
-/// The folders that change when a file appears in `path`, or a link on the way to it turns to an older
-/// target.
-std::vector<fs::path> folders_to_watch(const fs::path& path) {
-  std::vector<fs::path> folders;
-  if (fs::is_directory(path)) folders.push_back(path);
-  fs::path walked;
-  for (const fs::path& step : fs::absolute(path)) {
-    if (fs::is_symlink(walked / step)) folders.push_back(walked);
-    walked /= step;
-  }
-  // Each build changes its own folders.
-  std::erase_if(folders, [](const fs::path& folder) { return fs::exists(folder / "CMakeFiles"); });
-  return folders;
 }
 
 class Generator {
@@ -149,7 +134,7 @@ class Generator {
                                   {"sources", compiled_sources()},
                                   {"compiler_flags", target_.flags},
                                   {"random_weights", model_.random_weights}};
-      fmt::print("{}\n", result.dump());
+      print_json(result);
       return;
     }
     fmt::print("{}: {} bytes of weights, {} of state, {} of scratch", path(".cpp").string(),

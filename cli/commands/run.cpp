@@ -1,6 +1,7 @@
 
 #include "cli/answer_printer.h"
 #include "cli/commands/commands.h"
+#include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"

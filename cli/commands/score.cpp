@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "cli/commands/commands.h"
+#include "cli/ids.h"
 #include "cli/inputs.h"
+#include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/session.h"
 #include "cli/text.h"
@@ -184,11 +186,10 @@ void score(const ModelFlags& flags, const ScoreFlags& own) {
   const double perplexity = std::exp(totals.surprise / static_cast<double>(totals.tokens));
   const double kl = totals.divergence / static_cast<double>(totals.tokens);
   if (flags.json) {
-    fmt::print("{}\n", nlohmann::json{{"perplexity", perplexity},
-                                      {"kl", kl},
-                                      {"tokens", totals.tokens},
-                                      {"weights_bytes", plan.weights.bytes}}
-                           .dump());
+    print_json({{"perplexity", perplexity},
+                {"kl", kl},
+                {"tokens", totals.tokens},
+                {"weights_bytes", plan.weights.bytes}});
   } else {
     fmt::print("perplexity {:.4f}, mean KL from exact {:.6f}, over {} tokens\n", perplexity, kl,
                totals.tokens);

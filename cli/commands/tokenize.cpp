@@ -1,7 +1,10 @@
 #include <fmt/ranges.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/commands/commands.h"
 #include "cli/hub.h"
+#include "cli/output.h"
 #include "cli/text.h"
 
 namespace tenon::cli {
@@ -23,7 +26,7 @@ void tokenize(const ModelFlags& flags, const TextFlags& given) {
   const std::vector<std::int32_t> ids =
       host::Tokenizer(tokenizer_folder(flags)).encode(text, {.length_from_file = true});
   if (flags.json) {
-    fmt::print("{{\"ids\":[{}]}}\n", fmt::join(ids, ","));
+    print_json({{"ids", ids}});
   } else {
     fmt::print("{}\n", fmt::join(ids, " "));
   }

@@ -4,11 +4,11 @@
 #include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
+#include "cli/output.h"
 #include "cli/session.h"
-#include "codegen/passes/tiles.h"
 #include "codegen/rounding.h"
+#include "codegen/token_axes.h"
 #include "codegen/verification.h"
-#include "codegen/weights/safetensors.h"
 
 namespace tenon::cli {
 namespace {
@@ -18,8 +18,8 @@ using codegen::Comparison;
 using codegen::Op;
 
 /// A dump's tensors under the names of `known`. The first tap of a name may lack its ".0".
-Arrays read_dump(const fs::path& file, const std::vector<std::string>& known) {
-  const std::map<std::string, codegen::StoredTensor> tensors = codegen::open_safetensors(file);
+Arrays read_dump(const TensorFile& file, const std::vector<std::string>& known) {
+  const auto& tensors = file.tensors;
   Arrays expected;
   for (const std::string& name : known) {
     const auto tensor = tensors.contains(name) || !name.ends_with(".0")
@@ -32,11 +32,11 @@ Arrays read_dump(const fs::path& file, const std::vector<std::string>& known) {
       return std::ranges::count(known, label + ".0") > 0;
     };
     if (expected.contains(name) || has_taps(name) || !has_taps(codegen::tap_label(name))) continue;
-    throw Error("{} holds the tensor {}, but the model has no such tap\n  taps count from 0", file.string(),
+    throw Error("{} holds the tensor {}, but the model has no such tap\n  taps count from 0", file.name,
                 codegen::printable(name));
   }
   if (expected.empty()) {
-    throw Error("{} holds none of the model's outputs or taps\n  name its tensors like {}", file.string(),
+    throw Error("{} holds none of the model's outputs or taps\n  name its tensors like {}", file.name,
                 known.back());
   }
   return expected;
@@ -111,8 +111,7 @@ void print_result(const std::vector<Comparison>& comparisons,
   if (flags.json) {
     const nlohmann::json first = first_difference ? nlohmann::json(*first_difference) : nullptr;
     const nlohmann::json common = tolerance ? nlohmann::json(*tolerance) : nullptr;
-    fmt::print("{}\n",
-               nlohmann::json{{"tolerance", common}, {"first_difference", first}, {"values", values}}.dump());
+    print_json({{"tolerance", common}, {"first_difference", first}, {"values", values}});
   } else if (first_difference) {
     fmt::print("{} is the first to differ from {} by more than {}\n", *first_difference, against,
                bound("its", "its tolerance"));
@@ -136,16 +135,18 @@ Arrays joined(const Batch& batch, const std::function<Arrays(const Arrays& input
 
 bool verify(const ModelFlags& flags, const VerifyFlags& own) {
   const Model model = load_model(flags);
-  const bool encodes_tokens = codegen::choose_encoder_chunk(model.graph, 0) > 0;
+  // Steps of any length run on the same code, but each chunk of an encoder has its own code to check.
+  const bool encodes_tokens = codegen::find_token_axes(model.graph).longest_besides(model.graph.streamed) > 0;
   const ModelFlags chunked = flags.generating_for(encodes_tokens ? own.chunk : 0);
   Session session(model, chunked.feeding({.tokens = own.tokens, .sequences = 2}));
   const codegen::Plan& plan = session.plan();
   const codegen::Graph reference = codegen::reference_graph(model.graph, flags.options);
   const std::vector<std::string> names = names_in_order(reference);
-  const std::optional<fs::path> file = own.inputs ? own.inputs : own.against;
-  const Batch batch =
-      file ? read_inputs(reference, model.graph, *file) : Batch{{sample_inputs(plan, own.tokens)}};
-  if (own.inputs && own.against) refuse_unknown_tensors(reference, model.graph, *own.against);
+  const std::optional<TensorFile> dump(own.against);
+  const Batch batch = own.inputs ? read_inputs(reference, model.graph, TensorFile(*own.inputs))
+                      : dump     ? read_inputs(reference, model.graph, *dump)
+                                 : Batch{{sample_inputs(plan, own.tokens)}};
+  if (own.inputs && dump) refuse_unknown_tensors(reference, model.graph, *dump);
   const auto interpreted = [&](const codegen::Interpreter::Disturbance& noise = {}) {
     return joined(batch,
                   [&](const Arrays& inputs) { return interpret(reference, *model.weights, inputs, noise); });
@@ -154,17 +155,17 @@ bool verify(const ModelFlags& flags, const VerifyFlags& own) {
   // Taps change what is fused, so the outputs come from the code that users get.
   Arrays actual = joined(batch, [&](const Arrays& inputs) { return session.evaluate(inputs, own.chunk); });
   actual.merge(taps_of(model, chunked, batch, own.chunk));
-  const Arrays expected = own.against ? read_dump(*own.against, names) : interpreted();
+  const Arrays expected = dump ? read_dump(*dump, names) : interpreted();
   const double tolerance = own.tolerance.value_or(codegen::kExactTolerance);
   std::vector<Comparison> comparisons = compare(names, actual, expected, tolerance);
   const bool by_rounding = !own.tolerance && rounds(plan);
   if (by_rounding) {
-    const Arrays clean = own.against ? interpreted() : expected;
+    const Arrays clean = dump ? interpreted() : expected;
     std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): results must repeat.
     allow_rounding(comparisons, clean, [&] { return interpreted(rounding_of(plan, random)); });
     // A mistake in the declaration can be smaller than rounding.
     std::vector<Comparison> unrounded =
-        own.against ? compare(names, clean, expected, tolerance) : std::vector<Comparison>();
+        dump ? compare(names, clean, expected, tolerance) : std::vector<Comparison>();
     for (Comparison& value : unrounded) value.name += " before rounding";
     comparisons.insert(comparisons.begin(), unrounded.begin(), unrounded.end());
   }

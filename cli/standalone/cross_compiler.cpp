@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/cache.h"
+#include "cli/environment.h"
 #include "cli/output.h"
 #include "cli/process.h"
 #include "cli/standalone/copies.h"

@@ -1,8 +1,11 @@
 #include "cli/standalone/output_folder.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "codegen/emit/api.h"
+#include "runtime/image.h"
 
 namespace tenon::cli {
 namespace {
@@ -17,8 +20,9 @@ bool is_own(const fs::path& path) {
   if (!fs::is_regular_file(path)) return false;
   const codegen::InputFile file(path);
   const std::string start = file.text(0, std::min<std::uint64_t>(file.size(), kMarkedBytes));
-  return start.starts_with("TENONWTS") || has_mark(start, codegen::kGeneratedMark) ||
-         has_mark(start, kCopiedMark);
+  const auto magic = std::bit_cast<std::array<char, 8>>(layout::kImageMagic);
+  return start.starts_with(std::string_view(magic.data(), magic.size())) ||
+         has_mark(start, codegen::kGeneratedMark) || has_mark(start, kCopiedMark);
 }
 
 }  // namespace

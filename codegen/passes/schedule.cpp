@@ -109,14 +109,7 @@ class Scheduler {
   [[nodiscard]] bool can_join(const Kernel& kernel, const Kernel& step) const {
     if (kernel.kind != Kind::kRows || step.kind != Kind::kRows || kernel.ends_state) return false;
     if (kernel.rate != step.rate || kernel.loop != step.loop || kernel.tokens != step.tokens) return false;
-    const int root = step.roots[0];
-    const auto reads_across = [&](int reader, int source) {
-      return reads_across_rows(graph_, reader, source) &&
-             std::ranges::count(fusion_.sources(graph_, reader), source) > 0;
-    };
-    return std::ranges::none_of(kernel.roots, [&](int earlier) {
-      return reads_across(root, earlier) || reads_across(earlier, holder_of(graph_, root));
-    });
+    return !need_barrier(graph_, fusion_, kernel, step);
   }
 
   void mark_end_of_state() {
@@ -152,6 +145,20 @@ int holder_of(const Graph& graph, int value) {
 bool reads_across_rows(const Graph& graph, int reader, int source) {
   const Op op = graph[reader].op;
   return holds_state(graph[source]) || op == Op::kUnfold || op == Op::kPool || op == Op::kPrepend;
+}
+
+bool need_barrier(const Graph& graph, const Fusion& fusion, const Kernel& earlier, const Kernel& later) {
+  const auto holder = [&](int value) { return holder_of(graph, value); };
+  const auto reads_other_rows = [&](const Kernel& reader, const Kernel& writer) {
+    return std::ranges::any_of(reader.roots, [&](int root) {
+      return std::ranges::any_of(fusion.sources(graph, root), [&](int source) {
+        return reads_across_rows(graph, root, source) &&
+               std::ranges::count(writer.roots, holder(source), holder) > 0;
+      });
+    });
+  };
+  // An earlier kernel reads what a later one writes where that is a loop's carry.
+  return reads_other_rows(later, earlier) || reads_other_rows(earlier, later);
 }
 
 std::vector<Kernel> schedule(const Graph& graph, const Rates& rates, const Fusion& fusion) {

@@ -37,4 +37,7 @@ int holder_of(const Graph& graph, int value);
 /// Whether `reader` reads other rows of `source` than the one that it computes.
 bool reads_across_rows(const Graph& graph, int reader, int source);
 
+/// Whether one kernel must be done with all rows before the other starts on any.
+bool need_barrier(const Graph& graph, const Fusion& fusion, const Kernel& earlier, const Kernel& later);
+
 }  // namespace tenon::codegen

@@ -11,21 +11,9 @@ bool can_sweep(const Plan& plan, const Kernel& kernel) {
          kernel.tokens.extent > plan.encoder_chunk;
 }
 
-bool reads_other_rows(const Plan& plan, const Kernel& reader, const Kernel& writer) {
-  return std::ranges::any_of(reader.roots, [&](int root) {
-    return std::ranges::any_of(plan.fusion.sources(plan.graph, root), [&](int source) {
-      const auto holder = [&](int value) { return holder_of(plan.graph, value); };
-      return reads_across_rows(plan.graph, root, source) &&
-             std::ranges::count(writer.roots, holder(source), holder) > 0;
-    });
-  });
-}
-
-/// An earlier kernel reads what a later one writes where that is a loop's carry.
 bool go_together(const Plan& plan, const Kernel& earlier, const Kernel& later) {
   return can_sweep(plan, earlier) && can_sweep(plan, later) && earlier.tokens == later.tokens &&
-         earlier.loop == later.loop && !reads_other_rows(plan, later, earlier) &&
-         !reads_other_rows(plan, earlier, later);
+         earlier.loop == later.loop && !need_barrier(plan.graph, plan.fusion, earlier, later);
 }
 
 }  // namespace

@@ -53,13 +53,7 @@ int choose_chunk(const Graph& graph, int wish, bool straight_line) {
   return std::min(wish > 0 ? wish : usual, graph.streamed.extent);
 }
 
-int choose_encoder_chunk(const Graph& graph, int wish) {
-  int longest = 0;
-  for (const TokenAxis& tokens : find_token_axes(graph).all) {
-    if (tokens.axis != graph.streamed) longest = std::max(longest, tokens.axis.extent);
-  }
-  return wish > 0 ? std::min(wish, longest) : longest;
-}
+int choose_encoder_chunk(int longest, int wish) { return wish > 0 ? std::min(wish, longest) : longest; }
 
 int find_context(const Graph& graph) {
   std::vector<bool> counts_tokens(graph.size());

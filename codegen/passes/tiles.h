@@ -9,8 +9,8 @@ namespace tenon::codegen {
 /// Rows of the streamed axis that one pass takes, given the user's wish, or 0 for none.
 int choose_chunk(const Graph& graph, int wish, bool straight_line);
 
-/// The same for what is encoded, which goes whole unless the user wishes otherwise.
-int choose_encoder_chunk(const Graph& graph, int wish);
+/// The same for what is encoded, at most `longest` rows, which goes whole unless the user wishes otherwise.
+int choose_encoder_chunk(int longest, int wish);
 
 /// Tokens that a decoder can be fed: 0 if nothing in it depends on how many came before.
 int find_context(const Graph& graph);

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "codegen/error.h"
-#include "codegen/json.h"
 #include "codegen/weights/fit.h"
+#include "codegen/weights/json.h"
 
 namespace tenon::codegen {
 namespace {

@@ -8,6 +8,8 @@
 #include <numeric>
 #include <set>
 
+#include "codegen/error.h"
+
 namespace tenon::codegen {
 namespace {
 

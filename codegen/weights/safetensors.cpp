@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "codegen/error.h"
-#include "codegen/json.h"
+#include "codegen/weights/json.h"
 
 namespace tenon::codegen {
 namespace {

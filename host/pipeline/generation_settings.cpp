@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "host/pipeline/settings_file.h"
+#include "host/text/files.h"
 
 namespace tenon::host {
 namespace {

@@ -1,4 +1,4 @@
-add_library(tenon_text STATIC chat.cpp document.cpp text_stream.cpp tokenizer.cpp utf8.cpp vocabulary.cpp)
+add_library(tenon_text STATIC chat.cpp document.cpp files.cpp text_stream.cpp tokenizer.cpp utf8.cpp vocabulary.cpp)
 add_library(tenon::text ALIAS tenon_text)
 target_link_libraries(tenon_text PUBLIC tenon_host PRIVATE nlohmann_json::nlohmann_json)
 

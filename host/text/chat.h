@@ -11,6 +11,10 @@
 
 namespace tenon::host {
 
+/// What chat_template.py may read of a checkpoint's folder.
+inline constexpr const char* kChatFiles[] = {"tokenizer_config.json", "chat_template.jinja",
+                                             "special_tokens_map.json"};
+
 enum class Role : std::uint8_t { system, user, assistant };
 
 struct Message {

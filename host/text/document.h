@@ -90,7 +90,4 @@ class Document {
   std::vector<Table> tables_;
 };
 
-bool file_exists(const std::filesystem::path& file);
-std::string read_file(const std::filesystem::path& file);
-
 }  // namespace tenon::host::text

@@ -3,6 +3,7 @@
 
 #include "host/error.h"
 #include "host/text/encoder.h"
+#include "host/text/files.h"
 #include "host/text/marian.h"
 
 namespace tenon::host::text {

@@ -4,6 +4,7 @@
 
 #include "host/error.h"
 #include "host/text/encoder.h"
+#include "host/text/files.h"
 
 namespace tenon::host::text {
 namespace {

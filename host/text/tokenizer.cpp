@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/error.h"
+#include "host/text/files.h"
 #include "host/text/pipeline.h"
 
 namespace tenon::host {
@@ -46,6 +47,10 @@ Ids frame(Ids ids, const Framing& framing, const EncodeOptions& options) {
 }
 
 }  // namespace
+
+bool has_tokenizer(const std::filesystem::path& folder) {
+  return text::file_exists(folder / "tokenizer.json") || text::file_exists(folder / "source.spm");
+}
 
 Tokenizer::Tokenizer(const std::filesystem::path& folder) : pipeline_(text::load_pipeline(folder)) {}
 

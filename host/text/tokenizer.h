@@ -41,6 +41,12 @@ struct DecodeOptions {
   bool continues_text = false;
 };
 
+/// What a tokenizer may read of its folder.
+inline constexpr const char* kTokenizerFiles[] = {"tokenizer.json", "tokenizer_config.json", "source.spm",
+                                                  "vocab.json"};
+
+[[nodiscard]] bool has_tokenizer(const std::filesystem::path& folder);
+
 /// Immutable: copies share one vocabulary, and any number of threads may use it at once.
 class Tokenizer {
  public:

@@ -182,6 +182,13 @@ constexpr auto graph = encoder_of<mixed>({.precision = Precision::int8});)");
         .values;
   };
   CHECK(output("9") == output("40"));
+
+  const auto scratch = [&](const char* chunk) {
+    return require_tenon({"gen", folder / "mixed.cpp", "--no-weights", "--json", "-o", folder / "out",
+                          "--chunk", chunk})
+        .json()["scratch_bytes"];
+  };
+  CHECK(scratch("9") < scratch("40"));  // Or the generator would have kept the whole pass.
 }
 
 TEST_CASE("a dilated convolution and a padded maximum stream through their rings") {

@@ -23,7 +23,7 @@ function(tenon_instrumented_copy name)
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
-tenon_instrumented_copy(fuzzed_weights codegen/files.cpp codegen/json.cpp codegen/weights/checkpoint.cpp
+tenon_instrumented_copy(fuzzed_weights codegen/files.cpp codegen/weights/checkpoint.cpp codegen/weights/json.cpp
   codegen/weights/safetensors.cpp)
 tenon_instrumented_copy(fuzzed_families cli/families/*.cpp host/pipeline/generation_settings.cpp host/pipeline/settings_file.cpp)
 tenon_instrumented_copy(fuzzed_text host/text/*.cpp)

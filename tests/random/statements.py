@@ -220,11 +220,12 @@ class Statements(Builder):
 
     def mix(self, x):
         """Along learned tokens, which always fill their bound."""
+        if x.tokens and x.tokens.name != "latents":
+            self.learned_tokens(x)
+            x = self.values[-1]
         if x.tokens and x.tokens.name == "latents":
             x, places = self.flat(x), Axis("positions", x.tokens.extent)
             self.like(x, f"mix_tokens({x}, Linear<{places}, {places}, with_bias>({self.scope()}))")
-        else:
-            self.learned_tokens(x)
 
     def learned_tokens(self, x):
         """They ask of a whole sequence, or a stream asks of them."""

@@ -1,4 +1,4 @@
-#include "codegen/json.h"
+#include "codegen/weights/json.h"
 
 #include <nlohmann/json.hpp>
 #include <set>

@@ -1,4 +1,4 @@
-// The JSON of checkpoints: configs, shard indexes and the headers of safetensors files.
+// The JSON of weights: shard indexes and the headers of safetensors files.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace tenon::codegen {
 
-/// The limit of the safetensors format on its header, which serves for configs too.
+/// The limit of the safetensors format on its header, which serves for an index too.
 inline constexpr std::uint64_t kMaxJsonBytes = 100'000'000;
 
 /// `where` names the text in errors. Repeated keys and deep nesting are refused.
