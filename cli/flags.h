@@ -10,6 +10,7 @@
 #include "codegen/compile.h"
 #include "codegen/error.h"
 #include "codegen/files.h"
+#include "codegen/targets.h"
 
 namespace tenon::cli {
 
@@ -36,6 +37,12 @@ struct ModelFlags {
   int threads = 1;
   bool json = false;
   Workload workload{};
+
+  [[nodiscard]] codegen::Options options_for_target() const {
+    codegen::Options suited = options;
+    suited.small_code = suited.small_chunk = codegen::is_microcontroller(target);
+    return suited;
+  }
 
   /// A `chunk` of 0 changes nothing.
   [[nodiscard]] ModelFlags generating_for(int chunk) const {

@@ -77,7 +77,11 @@ void download(const std::string& id, const std::string& revision, const Names& f
   for (const std::string& file : files) command.push_back("--include=" + file);
   try {
     if (is_offline()) throw Error("HF_HUB_OFFLINE is set");
-    if (!run_program(command)) throw Error("`hf download` failed");
+    // Even when it is quiet, the client prints the snapshot's path.
+    const Captured result = quiet ? run_quietly(command) : Captured{run_program(command), ""};
+    if (result.succeeded) return;
+    print_aside(without_controls(result.printed, "\n"));
+    throw Error("`hf download` failed");
   } catch (const Error& error) {
     throw Error(
         "{} {}, and {}\n  check the name and the network; `pip install huggingface_hub` provides `hf`", id,

@@ -29,7 +29,7 @@ Plan settle(const Graph& graph, const Options& options) {
   plan.unrolled = plan.straight_line && !options.small_code;
   plan.axes = find_token_axes(graph);
   const int chunk = options.chunk.value_or(graph.settings.chunk);
-  plan.chunk = choose_chunk(graph, chunk, plan.straight_line);
+  plan.chunk = choose_chunk(graph, chunk, plan.straight_line || options.small_chunk);
   plan.encoder_chunk = choose_encoder_chunk(plan.axes.longest_besides(graph.streamed), chunk);
   plan.context = options.sinks || !graph.streams() ? 0 : options.context.value_or(find_context(graph));
   return plan;

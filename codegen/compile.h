@@ -19,7 +19,8 @@ struct Options {
   bool own_precisions = true;  ///< Whether a parameter that states a precision keeps it.
   bool profile = false;
   bool guards = false;
-  bool small_code = false;  ///< Whether a tiny model keeps its loops. Its image and memory stay the same.
+  bool small_code = false;   ///< Whether a tiny model keeps its loops. Its image and memory stay the same.
+  bool small_chunk = false;  ///< Whether a decoder that names no chunk takes only a few tokens in a pass.
 };
 
 /// The declared graph under the options that change its meaning, for the interpreter: with its taps.

@@ -73,6 +73,9 @@ Graph rewrite(const Graph& old, const std::function<int(Graph& graph, Node node,
 /// Whether the shape is that of a value inside a score expression.
 bool is_pairwise(const Shape& shape);
 
+/// How many rows of a product each token's row gives: one for each index of the axes before the last.
+inline std::int64_t stacked_rows(const Shape& shape) { return shape.width() / shape.last_extent(); }
+
 /// Whether `node` takes a table's row for each token's own position, as learned positions do.
 bool gathers_by_position(const Graph& graph, const Node& node);
 

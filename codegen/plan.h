@@ -111,6 +111,10 @@ struct Plan {
   [[nodiscard]] int max_rows(const Kernel& kernel) const {
     return kernel.sweep == kNone ? max_rows(kernel.tokens) : encoder_chunk;
   }
+  /// The most rows that a product multiplies at once.
+  [[nodiscard]] int product_rows(const Kernel& product) const {
+    return max_rows(product) * static_cast<int>(stacked_rows(graph[pack_of(product)].shape));
+  }
   [[nodiscard]] bool has_sweeps() const {
     return std::ranges::any_of(kernels, [](const Kernel& kernel) { return kernel.sweep != kNone; });
   }

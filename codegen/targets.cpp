@@ -39,12 +39,13 @@ Target aarch64(std::string name, bool runs_here, std::string_view expected, Flag
 }
 
 /// With a section for each function, the linker drops the parts of the interface that a program does not
-/// call.
+/// call. g++ would also note that versions before 7 passed some structs otherwise.
 Target cortex_m(const std::string& core, Flags flags) {
   flags.insert(flags.begin(), {"-mcpu=" + core, "-mthumb", "-mfloat-abi=hard"});
-  flags.insert(flags.end(), {"-DHWY_COMPILE_ONLY_SCALAR", "-ffunction-sections", "-fdata-sections"});
+  flags.insert(flags.end(),
+               {"-DHWY_COMPILE_ONLY_SCALAR", "-ffunction-sections", "-fdata-sections", "-Wno-psabi"});
   Target result = target(core, false, "HWY_SCALAR", std::move(flags), "arm-none-eabi-g++");
-  result.small_code = true;
+  result.microcontroller = true;
   return result;
 }
 
@@ -85,6 +86,11 @@ Target find_target(std::string_view name) {
   }
   throw Error("there is no target {:?}\n  choose native, {}; gen also takes x86", name,
               fmt::join(names, ", "));
+}
+
+bool is_microcontroller(std::string_view name) {
+  return std::ranges::any_of(
+      all_targets(), [&](const Target& target) { return target.name == name && target.microcontroller; });
 }
 
 }  // namespace tenon::codegen

@@ -17,7 +17,7 @@ struct Target {
   std::vector<std::string> flags;  ///< With others, Highway may silently fall to a lower level.
   bool runs_here = false;
   std::string compiler;  ///< A command that usually builds for it on an x86 host. Empty for the host's own.
-  bool small_code = false;  ///< Whether flash is too scarce to unroll a tiny model.
+  bool microcontroller = false;  ///< Whether flash and RAM are scarce.
 };
 
 /// The same list on every host. Within an architecture, the best comes first.
@@ -25,5 +25,7 @@ std::vector<Target> all_targets();
 
 /// "native" is the best that this processor runs.
 Target find_target(std::string_view name);
+
+bool is_microcontroller(std::string_view name);
 
 }  // namespace tenon::codegen

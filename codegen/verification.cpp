@@ -36,9 +36,9 @@ std::string tap_label(const std::string& name) {
   return last != std::string::npos && name[last] == '.' ? name.substr(0, last) : name;
 }
 
-std::vector<std::string> names_in_order(const Graph& graph) {
+std::vector<Result> results_in_order(const Graph& graph) {
   const Rates rates = find_rates(graph);
-  std::vector<std::tuple<int, int, int, std::string>> taps;
+  std::vector<std::tuple<int, int, int, Result>> taps;
   for (const int id : graph.ports({Op::kTap})) {
     const Node& tap = graph[id];
     const int loop = rates.varies_in[id];
@@ -47,15 +47,22 @@ std::vector<std::string> names_in_order(const Graph& graph) {
     });
     for (int pass = 0; pass < graph.passes_of(loop); ++pass) {
       const int place = loop == kNone ? tap.inputs[0] : static_cast<int>(repeat - graph.nodes.begin()) - 1;
-      taps.emplace_back(place, pass, tap.inputs[0],
-                        tap_name(tap.label, tap.attributes.begin + (pass * tap.attributes.stride)));
+      taps.emplace_back(
+          place, pass, tap.inputs[0],
+          Result{tap_name(tap.label, tap.attributes.begin + (pass * tap.attributes.stride)), id});
     }
   }
   std::ranges::sort(taps);
+  std::vector<Result> results;
+  results.reserve(taps.size());
+  for (const auto& tap : taps) results.push_back(std::get<Result>(tap));
+  for (const int id : graph.ports({Op::kOutput})) results.push_back({graph[id].label, id});
+  return results;
+}
+
+std::vector<std::string> names_in_order(const Graph& graph) {
   std::vector<std::string> names;
-  names.reserve(taps.size());
-  for (const auto& tap : taps) names.push_back(std::get<std::string>(tap));
-  for (const int id : graph.ports({Op::kOutput})) names.push_back(graph[id].label);
+  for (Result& result : results_in_order(graph)) names.push_back(std::move(result.name));
   return names;
 }
 

@@ -16,7 +16,15 @@ std::string tap_name(std::string_view name, int index);
 /// "hidden" for "hidden.3", and for "hidden".
 std::string tap_label(const std::string& name);
 
-/// The names of all taps in the order that the model computes them, then those of the outputs.
+/// An output, or one occurrence of a tap.
+struct Result {
+  std::string name;
+  int node;
+  friend auto operator<=>(const Result&, const Result&) = default;
+};
+
+/// All taps in the order that the model computes them, then the outputs.
+std::vector<Result> results_in_order(const Graph& graph);
 std::vector<std::string> names_in_order(const Graph& graph);
 
 /// The outputs and the taps, by name.

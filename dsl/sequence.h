@@ -33,7 +33,7 @@ struct AllOf : frames<1> {
 
 /// [T, ..] -> [T', Taps, ..]: windows of tokens that lie `kDilation` apart, every `kStride` tokens, over the
 /// sequence with `kBefore` and `kAfter` zero rows around it. T' is T if the length stays, else `frames<N>`.
-template <FeatureAxis Taps, int kStride, int kBefore, int kAfter, int kDilation = 1, TokenAxis T,
+template <FeatureAxis Taps, int kStride = 1, int kBefore = 0, int kAfter = 0, int kDilation = 1, TokenAxis T,
           FeatureAxis... Features>
   requires(detail::Unfoldable<T, Taps::extent, kStride, kBefore, kAfter, kDilation> &&
            sizeof...(Features) < ir::kMaxRank)
@@ -48,13 +48,13 @@ constexpr auto unfold(Tensor<T, Features...> x, int line = __builtin_LINE()) {
   return Result(detail::append(x, node, x));
 }
 
-template <FeatureAxis Taps, int kStride, int kBefore, int kAfter, int kDilation = 1, Sound Input>
+template <FeatureAxis Taps, int kStride = 1, int kBefore = 0, int kAfter = 0, int kDilation = 1, Sound Input>
 TENON_RULE("stride and dilation must be positive; the input needs tokens that, with padding, are as long as the taps, and at most three feature axes")
 constexpr auto unfold(Input) {
   return Mistake{};
 }
 
-template <class Taps, int kStride, int kBefore, int kAfter, int kDilation = 1, Mistaken X>
+template <class Taps, int kStride = 1, int kBefore = 0, int kAfter = 0, int kDilation = 1, Mistaken X>
 constexpr Mistake unfold(X /*absorbed*/, int /*line*/ = 0) {
   return {};
 }

@@ -90,7 +90,7 @@ std::vector<codegen::HeatMaps> heat_maps(const Model& model, const ModelFlags& f
 void explain(const ModelFlags& flags, const ExplainFlags& own) {
   const Model model = load_model(flags, own.html && (own.inputs || !own.ids.empty()));
   if (own.history > 0) model.require_decoder("--history");
-  const codegen::Plan plan = codegen::compile(model.graph, flags.options, *model.weights);
+  const codegen::Plan plan = codegen::compile(model.graph, flags.options_for_target(), *model.weights);
   const codegen::Arrays inputs = given_inputs(plan.graph, model, own);
   const codegen::Report report = codegen::explain(plan, model.name, scenario_for(plan, own, inputs));
   if (own.html) {

@@ -158,8 +158,8 @@ class Generator {
     const auto measure = [&](const codegen::Plan& plan) {
       return compiler_ ? compiler_->measure(Api(plan, name_)) : std::nullopt;
     };
-    codegen::Options options = flags_.options;
-    options.small_code = target_.small_code;
+    codegen::Options options = flags_.options_for_target();
+    if (own_.ram) options.small_chunk = false;
     return compile_within({own_.ram, own_.flash, vocabulary_.table_bytes()}, model_.graph, options,
                           *model_.weights, measure);
   }

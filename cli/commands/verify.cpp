@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -17,17 +19,22 @@ using codegen::Arrays;
 using codegen::Comparison;
 using codegen::Op;
 
-/// A dump's tensors under the names of `known`. The first tap of a name may lack its ".0".
+constexpr std::string_view kUnrounded = " before rounding";
+
+/// The first tap of a name may lack its ".0".
+const codegen::StoredTensor* find_result(const TensorFile& dump, const std::string& name) {
+  const bool is_bare = name.ends_with(".0") && !dump.tensors.contains(name);
+  const auto found = dump.tensors.find(is_bare ? codegen::tap_label(name) : name);
+  return found == dump.tensors.end() ? nullptr : &found->second;
+}
+
+/// A dump's tensors under the names of `known`.
 Arrays read_dump(const TensorFile& file, const std::vector<std::string>& known) {
-  const auto& tensors = file.tensors;
   Arrays expected;
   for (const std::string& name : known) {
-    const auto tensor = tensors.contains(name) || !name.ends_with(".0")
-                            ? tensors.find(name)
-                            : tensors.find(name.substr(0, name.size() - 2));
-    if (tensor != tensors.end()) expected[name].values = values_of(tensor->second, name);
+    if (const auto* tensor = find_result(file, name)) expected[name].values = values_of(*tensor, name);
   }
-  for (const auto& [name, tensor] : tensors) {
+  for (const auto& [name, tensor] : file.tensors) {
     const auto has_taps = [&](const std::string& label) {
       return std::ranges::count(known, label + ".0") > 0;
     };
@@ -40,6 +47,15 @@ Arrays read_dump(const TensorFile& file, const std::vector<std::string>& known) 
                 known.back());
   }
   return expected;
+}
+
+/// Values are compared in their order, since axes may be split or merged. Swapped ones then only differ.
+void note_other_shape(const codegen::Graph& graph, const TensorFile& dump, const std::string& name) {
+  const std::vector<codegen::Result> results = results_in_order(graph);
+  const codegen::Shape& ours = graph[std::ranges::find(results, name, &codegen::Result::name)->node].shape;
+  const std::vector<std::int64_t>& theirs = find_result(dump, name)->shape;
+  if (ours.rank == 0 || theirs.empty() || theirs.back() == ours.last_extent()) return;
+  note("{} has the shape {} in {}, and {} in the model", name, theirs, dump.name, codegen::to_string(ours));
 }
 
 /// Of each sequence one after the other.
@@ -166,7 +182,7 @@ bool verify(const ModelFlags& flags, const VerifyFlags& own) {
     // A mistake in the declaration can be smaller than rounding.
     std::vector<Comparison> unrounded =
         dump ? compare(names, clean, expected, tolerance) : std::vector<Comparison>();
-    for (Comparison& value : unrounded) value.name += " before rounding";
+    for (Comparison& value : unrounded) value.name += kUnrounded;
     comparisons.insert(comparisons.begin(), unrounded.begin(), unrounded.end());
   }
 
@@ -174,6 +190,10 @@ bool verify(const ModelFlags& flags, const VerifyFlags& own) {
   if (const auto first = std::ranges::find_if(comparisons, &Comparison::differs);
       first != comparisons.end()) {
     first_difference = first->name;
+    const bool is_unrounded = std::ranges::count(names, first->name) == 0;
+    if (dump)
+      note_other_shape(reference, *dump,
+                       first->name.substr(0, first->name.size() - (is_unrounded ? kUnrounded.size() : 0)));
   } else if (session.interface().has_step && !agrees_in_a_batch(session, batch.sequences.back(), actual)) {
     first_difference = "the last row of a batch";
   }

@@ -169,8 +169,11 @@ std::string Names::root_wish(int root) const {
     case Op::kEmbed: return stem(node.inputs[0]);
     case Op::kAngle: return "angles";
     case Op::kSlice: return from() + "_part";
-    default: return computed_wish(root).value_or(node.inputs.empty() ? "value" : "from_" + from());
+    default: break;
   }
+  if (const std::optional<std::string> wish = computed_wish(root)) return *wish;
+  if (node.inputs.empty()) return "value";
+  return from().starts_with("from_") ? from() : "from_" + from();
 }
 
 /// An unnamed elementwise value takes the name of the weights that it applies.

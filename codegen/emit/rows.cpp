@@ -31,9 +31,7 @@ class RowWriter {
     const Node& node = graph_[root];
     declare_local(root);
     switch (node.op) {
-      case Op::kPack:
-        return out_.line("pack({}, {}, {});", symbols_.row_of(root, "row"), pointer(node.inputs[0]),
-                         symbols_.matrix(root));
+      case Op::kPack: return emit_pack(root);
       case Op::kEmbed: return emit_embed(root);
       case Op::kCache: return emit_cache(root);
       case Op::kHistory: return emit_history(root);
@@ -121,7 +119,9 @@ class RowWriter {
     const int axis = node.attributes.axis;
     const int extent = graph_[input].shape.features[axis].extent;
     const bool may_repeat = std::ranges::any_of(plan_.fusion.region(graph_, root), [&](int id) {
-      return graph_[id].op == Op::kBroadcast && (graph_[id].attributes.kept >> axis & 1) == 0;
+      const Node& view = graph_[id];
+      return view.op == Op::kBroadcast &&
+             (view.shape != graph_[input].shape || (view.attributes.kept >> axis & 1) == 0);
     });
     const std::string_view unused = may_repeat ? "[[maybe_unused]] " : "";
     const bool along_lanes = axis == node.shape.rank && !plan_.straight_line;
@@ -189,6 +189,18 @@ class RowWriter {
   std::string target(int root) {
     if (symbols_.is_scalar(root)) out_.line("float {};", names_.value(root));
     return symbols_.row_of(root, "row");
+  }
+
+  void emit_pack(int root) {
+    const Shape& shape = graph_[root].shape;
+    const std::string input = pointer(graph_[root].inputs[0]);
+    const std::int64_t stacked = stacked_rows(shape);
+    if (stacked == 1)
+      return out_.line("pack({}, {}, {});", symbols_.row_of(root, "row"), input, symbols_.matrix(root));
+    const auto loop = out_.block(fmt::format("for (int step = 0; step < {}; ++step) {{", stacked));
+    out_.line("pack({}[{}step], {} + step * {}, {});", symbols_.value(root),
+              shape.has_tokens() ? fmt::format("row * {} + ", stacked) : "", input, shape.last_extent(),
+              symbols_.matrix(root));
   }
 
   void emit_embed(int root) {

@@ -25,6 +25,23 @@ std::vector<Kernels> runs_of(Kernels kernels, int Kernel::* group) {
   return runs;
 }
 
+/// Where the sums of a product's `row` belong in a value of `shape`.
+Element element_of_sums(const Shape& shape) {
+  const std::int64_t stacked = stacked_rows(shape);
+  const auto over = [](std::int64_t divisor) {
+    return divisor == 1 ? "row" : fmt::format("row / {}", divisor);
+  };
+  Element at{.row = over(stacked)};
+  std::int64_t inner = stacked;
+  for (const Axis& axis : std::span(shape.features).first(shape.rank - 1)) {
+    inner /= axis.extent;
+    at.indices.push_back(
+        axis.extent == 1 ? Index{} : Index::variable(fmt::format("{} % {}", over(inner), axis.extent)));
+  }
+  at.indices.push_back(Index::lanes());
+  return at;
+}
+
 class StageWriter {
  public:
   StageWriter(const Plan& plan, const Names& names, Rate rate, Writer& out)
@@ -119,12 +136,19 @@ class StageWriter {
     return fmt::format("Upcoming{{{}, {}}}", offset_of(place), place.bytes);
   }
 
+  std::string rows_of_product(const Kernel& kernel, std::int64_t stacked) {
+    if (stacked == 1) return symbols_.rows(kernel);
+    if (kernel.tokens.extent == 0) return fmt::format("{{0, {}}}", stacked);
+    return fmt::format("{{{0}.begin * {1}, {0}.end * {1}}}", symbols_.rows(kernel), stacked);
+  }
+
   void emit_product(const Kernel& kernel, Writer& code) {
     const int pack = plan_.pack_of(kernel);
-    const auto call = code.block(
-        fmt::format("matmul<{}>(pass, {}, {}, {}, {},", plan_.max_rows(kernel), symbols_.rows(kernel),
-                    symbols_.value(pack), symbols_.matrix(pack), upcoming(kernel)),
-        ");");
+    const std::int64_t stacked = stacked_rows(graph_[pack].shape);
+    const auto call = code.block(fmt::format("matmul<{}>(pass, {}, {}, {}, {},", plan_.product_rows(kernel),
+                                             rows_of_product(kernel, stacked), symbols_.value(pack),
+                                             symbols_.matrix(pack), upcoming(kernel)),
+                                 ");");
     for (const int root : kernel.roots) {
       const std::vector<int>& projections = plan_.fusion.projections[root];
       ExpressionWriter scope(plan_, names_, symbols_, code);
@@ -134,12 +158,12 @@ class StageWriter {
                        names_.sums(projection));
         scope.bind(projection, sums.back());
       }
-      const auto epilogue =
-          code.block(fmt::format("outputs<{}{}>([=](int{}, auto i, Floats {}) {{", graph_[root].shape.width(),
-                                 projections.size() == 2 ? ", 2" : "",
-                                 kernel.tokens.extent == 0 ? "" : " row", fmt::join(sums, ", Floats ")),
-                     root == kernel.roots.back() ? "})" : "}),");
-      const Element at{.indices = {Index::lanes()}};
+      const auto epilogue = code.block(
+          fmt::format("outputs<{}{}>([=](int{}, auto i, Floats {}) {{", graph_[root].shape.last_extent(),
+                      projections.size() == 2 ? ", 2" : "",
+                      kernel.tokens.extent == 0 && stacked == 1 ? "" : " row", fmt::join(sums, ", Floats ")),
+          root == kernel.roots.back() ? "})" : "}),");
+      const Element at = element_of_sums(graph_[root].shape);
       code.line("{}", scope.store(root, at, scope.compute(root, at)));
     }
   }

@@ -60,9 +60,12 @@ void Symbols::declare_stored(int node, const std::string& name) {
   Writer& due = due_[{Group::kValues, name}];
   const std::string_view first_row = place.chunked ? ", chunk.begin" : "";
   switch (plan_.graph[node].op) {
-    case Op::kPack:
-      return due.line("const PackedRows<{}> {}{{{}{}}};  // {}", plan_.weights.of(node).matrix.row_bytes(),
-                      name, address(place), first_row, to_string(shape));
+    case Op::kPack: {
+      const std::int64_t stacked = stacked_rows(shape);
+      return due.line("const PackedRows<{}> {}{{{}{}{}}};  // {}", plan_.weights.of(node).matrix.row_bytes(),
+                      name, address(place), first_row,
+                      place.chunked && stacked > 1 ? fmt::format(" * {}", stacked) : "", to_string(shape));
+    }
     case Op::kHistory: {
       const int slots = shape.features[0].extent;
       return due.line("const History<{}, {}> {}{{{}}};  // {}", shape.width() / slots, slots, name,

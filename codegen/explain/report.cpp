@@ -156,7 +156,7 @@ class Explainer {
     add_weight(report, names_.matrix(pack), pack);
     for (const int root : kernel.roots) {
       report.operations += 2 * rows(kernel.tokens) * std::ssize(plan_.fusion.projections[root]) *
-                           graph_[root].shape.width() * graph_[pack].shape.width();
+                           graph_[root].shape.width() * graph_[pack].shape.last_extent();
     }
   }
 

@@ -134,8 +134,9 @@ class MemoryPlanner {
   [[nodiscard]] std::size_t bytes_of(int value, int rows) const {
     const Node& node = graph_[value];
     if (node.op == Op::kCache) return plan_.tiles.caches.at(value).bytes();
-    const std::size_t row = node.op == Op::kPack ? plan_.weights.of(value).matrix.row_bytes()
-                                                 : node.shape.width() * sizeof(float);
+    const std::size_t row = node.op == Op::kPack
+                                ? plan_.weights.of(value).matrix.row_bytes() * stacked_rows(node.shape)
+                                : node.shape.width() * sizeof(float);
     return whole_lines(row * rows);
   }
 
@@ -152,7 +153,7 @@ class MemoryPlanner {
   std::size_t working_bytes(int index) {
     const Kernel& kernel = plan_.kernels[index];
     if (kernel.kind == Kernel::Kind::kProduct) {
-      return plan_.weights.of(plan_.pack_of(kernel)).matrix.thread_bytes(plan_.max_rows(kernel));
+      return plan_.weights.of(plan_.pack_of(kernel)).matrix.thread_bytes(plan_.product_rows(kernel));
     }
     if (kernel.kind != Kernel::Kind::kAttention) return 0;
     const Node& attention = graph_[kernel.roots[0]];

@@ -119,9 +119,10 @@ Graph expand_contractions(const Graph& graph, bool all) {
   const Rates rates = find_rates(graph);
   return rewrite(graph, [&](Graph& out, Node node, int id) {
     if (node.op != Op::kContract || rates.is_constant(id)) return out.add(std::move(node));
-    if (!all && node.shape.rank == 1 && rates.is_constant(graph[id].inputs[1])) {
-      return out.add(std::move(node));
-    }
+    // Tiles would pad each of many short rows, and such a matrix, to several times its size.
+    const int matrix = graph[id].inputs[1];
+    const bool is_slight = node.shape.rank > 1 && graph[matrix].shape.width() <= kTinyElements;
+    if (!all && !is_slight && rates.is_constant(matrix)) return out.add(std::move(node));
     return Builder{out}.contract(node.inputs[0], node.inputs[1], node.shape, node.label);
   });
 }

@@ -8,8 +8,8 @@ namespace tenon::codegen {
 /// Whether every value and product is so small that code without loops over features is shortest and fastest.
 bool is_tiny(const Graph& graph);
 
-/// Turns contractions into a product and a sum: all of them, or those that are not rows times a stored
-/// matrix.
+/// Turns contractions into a product and a sum: all of them, or those with a matrix that is computed
+/// as the model runs, or tiny and applied to several rows of each token.
 Graph expand_contractions(const Graph& graph, bool all);
 
 /// Turns streamed attention into a softmax over every slot of a ring, if the ring is tiny for chunks of

@@ -61,6 +61,9 @@ class Fuser {
       for (const int input : graph[id].inputs) last_pack_[id] = std::max(last_pack_[id], last_pack_[input]);
       if (graph[id].op == Op::kPack) last_pack_[id] = id;
     }
+    for (int id = graph.size() - 1; id >= 0; --id) {
+      if (repeats_constant(id)) readers_[graph[id].inputs[0]].push_back(id);
+    }
     for (const int repeat : graph.ports({Op::kRepeat})) keep_products_for_taps(repeat);
   }
 
@@ -81,6 +84,13 @@ class Fuser {
   }
 
  private:
+  /// The image would hold each repetition.
+  [[nodiscard]] bool repeats_constant(int id) const {
+    const Node& node = graph_[id];
+    return rates_.is_constant(id) && node.op == Op::kBroadcast && !readers_[id].empty() &&
+           node.shape.width() > graph_[node.inputs[0]].shape.width();
+  }
+
   /// A loop also waits for the products that only its taps read, so those cannot take its result as epilogue.
   void keep_products_for_taps(int repeat) {
     int last = kNone;
@@ -118,7 +128,7 @@ class Fuser {
     const bool addressed = std::ranges::any_of(readers_[id], [&](int reader) {
       return rates_.rate[id] != Rate::kPair && takes_address(graph_[reader], id);
     });
-    if (node.op == Op::kLiteral && !addressed && !forced_[id]) return Role::kInline;
+    if ((node.op == Op::kLiteral || repeats_constant(id)) && !addressed && !forced_[id]) return Role::kInline;
     if (rates_.is_constant(id)) return readers_[id].empty() ? Role::kUnneeded : Role::kGiven;
     if (node.op == Op::kTokens || node.op == Op::kInput) return Role::kGiven;
     if (rates_.rate[id] == Rate::kPair) {

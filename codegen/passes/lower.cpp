@@ -11,11 +11,13 @@ namespace {
 
 using layout::Format;
 
+bool rearranges(const Node& node) {
+  return node.op == Op::kSlice || node.op == Op::kTranspose || node.op == Op::kReshape;
+}
+
 /// The parameter that a matrix is a view of, or null if it is computed.
 const Node* parameter_behind(const Graph& graph, int id) {
-  while (graph[id].op == Op::kSlice || graph[id].op == Op::kTranspose || graph[id].op == Op::kReshape) {
-    id = graph[id].inputs[0];
-  }
+  while (rearranges(graph[id])) id = graph[id].inputs[0];
   return graph[id].op == Op::kParameter ? &graph[id] : nullptr;
 }
 
@@ -35,7 +37,8 @@ std::vector<bool> find_sensitive(const Graph& graph) {
   std::vector<bool> is_sensitive(graph.size());
   for (int id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    if (node.op == Op::kOutput || (shows[id] && node.op == Op::kMap)) {
+    const bool passes_on = node.op == Op::kMap || node.op == Op::kGather || rearranges(node);
+    if (node.op == Op::kOutput || (shows[id] && passes_on)) {
       for (const int input : node.inputs) shows[input] = true;
     }
     if (shows[id] && node.op == Op::kContract) is_sensitive[node.inputs[1]] = true;

@@ -7,8 +7,9 @@ namespace {
 
 // Past this, reading the weights once more costs under 2% of a pass, and rows no longer fit the caches.
 constexpr int kChunkRows = 512;
-// Each row more is a slot more in rings that straight-line code reads whole.
-constexpr int kStraightChunkRows = 4;
+// Each row more is a slot more in rings that straight-line code reads whole. On a microcontroller, all
+// further rows together save under 2% of a prompt's instructions.
+constexpr int kFewChunkRows = 4;
 
 // A block of narrow keys and values of width 64 is 32 KiB, which stays in L1 while queries take turns.
 constexpr int kBlockSlots = 128;
@@ -48,8 +49,8 @@ layout::Cache size_cache(const Plan& plan, int id) {
 
 }  // namespace
 
-int choose_chunk(const Graph& graph, int wish, bool straight_line) {
-  const int usual = straight_line ? kStraightChunkRows : kChunkRows;
+int choose_chunk(const Graph& graph, int wish, bool few) {
+  const int usual = few ? kFewChunkRows : kChunkRows;
   return std::min(wish > 0 ? wish : usual, graph.streamed.extent);
 }
 

@@ -7,7 +7,7 @@
 namespace tenon::codegen {
 
 /// Rows of the streamed axis that one pass takes, given the user's wish, or 0 for none.
-int choose_chunk(const Graph& graph, int wish, bool straight_line);
+int choose_chunk(const Graph& graph, int wish, bool few);
 
 /// The same for what is encoded, at most `longest` rows, which goes whole unless the user wishes otherwise.
 int choose_encoder_chunk(int longest, int wish);

@@ -18,7 +18,7 @@ WeightEntry array_entry(const Graph& graph, int constant) {
   if (shape.width() > INT32_MAX) {
     throw Error(
         "a table of shape {} has 2^31 elements or more, which only a matrix may\n"
-        "  give it two axes, and apply it to values with one feature axis",
+        "  give it two axes, and apply it with `linear`",
         to_string(shape));
   }
   return {.parts = {{constant}}, .place = {.bytes = shape.width() * sizeof(float)}};
@@ -34,6 +34,10 @@ WeightEntry matrix_entry(const Graph& graph, layout::Format format, std::vector<
 }
 
 WeightEntry product_entry(const Plan& plan, const Kernel& product) {
+  const Shape& input = plan.graph[plan.pack_of(product)].shape;
+  if (plan.max_rows(input.tokens) * stacked_rows(input) > INT32_MAX) {
+    throw Error("a product of {} has 2^31 rows or more\n  lower its bound or its chunk", to_string(input));
+  }
   std::vector<std::vector<int>> parts;
   for (const int root : product.roots) {
     parts.emplace_back();

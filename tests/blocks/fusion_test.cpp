@@ -124,6 +124,20 @@ TEST_CASE("a map along the tokens counts towards a model's operations") {
   CHECK(std::ranges::count(steps, 2 * 19 * 18 * 18, operations) == 1);
 }
 
+TEST_CASE("layers that act on each channel are products in the model's precision, stored once") {
+  const ScratchFolder folder;
+  require_tenon({"gen", source_path("examples/blocks/channel_forecaster.cpp"), "--precision", "int4",
+                 "--no-weights", "-o", folder.path()});
+  const std::string source = codegen::read_file(folder / "channel_forecaster.cpp");
+  CHECK(count(source, kMatmul) == 6);  // The patches; QKV, out, up and down; the head.
+  CHECK(count(source, kEpilogue, "erf(") == 1);
+  CHECK_THAT(source, ContainsSubstring("Weights<Format::kInt4, 40, 5> up_matrix") &&
+                         ContainsSubstring("Weights<Format::kInt8, 40, 1> head_matrix") &&
+                         !ContainsSubstring("Format::kF32"));
+  // The head has no tokens, so its bias is a constant that repeats for each channel.
+  CHECK_THAT(source, ContainsSubstring(");  // [horizon<13>]"));
+}
+
 TEST_CASE("the Llama from primitives merges QKV, and gate with up") {
   const std::string source = generated_source("llama_from_primitives");
   REQUIRE(count(source, kMatmul) == 5);  // Those two; out; down; the head.

@@ -294,6 +294,33 @@ class GatedMixer(nn.Module):
         return {"output": self.head(F.avg_pool1d(x.mT, 3).flatten(1))}
 
 
+class ChannelForecaster(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Linear(16, 40)
+        self.positions = nn.Parameter(torch.randn(6, 40))
+        self.layers = stack(
+            2,
+            norm=lambda: nn.LayerNorm(40),
+            qkv=lambda: nn.Linear(40, 120),
+            out=lambda: nn.Linear(40, 40),
+            up=lambda: nn.Linear(40, 72),
+            down=lambda: nn.Linear(72, 40),
+        )
+        self.head = nn.Linear(40, 13)
+        self.inputs = {"history": torch.randn(2, 56, 3)}
+
+    def forward(self, history):
+        level = history.mean(1, keepdim=True)
+        spread = (history.var(1, correction=0, keepdim=True) + 1e-5).sqrt()
+        x = self.embed(((history - level) / spread).mT.unfold(-1, 16, 8)) + self.positions
+        for w in self.layers:
+            q, k, v = (part.unflatten(-1, (2, 20)).transpose(-2, -3) for part in w.qkv(x).chunk(3, -1))
+            x = w.norm(x + w.out(F.scaled_dot_product_attention(q, k, v).transpose(-2, -3).flatten(-2)))
+            x = x + w.down(F.gelu(w.up(x)))
+        return {"output": self.head(x.mean(-2)).mT * spread + level}
+
+
 @torch.no_grad()
 def write_example(twin):
     torch.manual_seed(0)
@@ -309,5 +336,6 @@ def write_example(twin):
 
 if __name__ == "__main__":
     FIXTURES.mkdir(exist_ok=True)
-    for twin in *Decoder.__subclasses__(), SensorClassifier, VisionTransformer, LearnedQueries, GatedMixer:
+    encoders = SensorClassifier, VisionTransformer, LearnedQueries, GatedMixer, ChannelForecaster
+    for twin in *Decoder.__subclasses__(), *encoders:
         write_example(twin)

@@ -73,6 +73,11 @@ TEST_CASE("pooling, a dilated convolution and maps along the tokens match PyTorc
   check_against_pytorch("gated_mixer");
 }
 
+TEST_CASE("layers that act on each channel match PyTorch, whole and in chunks") {
+  check_against_pytorch("channel_forecaster");
+  check_against_pytorch("channel_forecaster", {"--chunk", "4"});
+}
+
 TEST_CASE("the Llama from primitives gives the logits of the stories260K checkpoint") {
   const fs::path checkpoint = shared_data("stories260K");
   Tensor ids{{200}, {}};

@@ -166,6 +166,8 @@ def test_long_speech_loses_and_repeats_no_word(hub_id, speech, tmp_path):
     [result] = tenon("run", hub_id, "--audio", tmp_path / "long.wav")
     assert words_of(result["text"]) == 6 * once
     assert (result["stop"], result["seconds"]) == ("eos", pytest.approx(66))
+    # At least three windows each start with three tokens: the start, the language and the task.
+    assert result["prompt_tokens"] >= 9 and result["prompt_tokens"] % 3 == 0
 
 
 def test_embeddings_are_the_normalised_mean_of_at_most_256_tokens():

@@ -146,6 +146,22 @@ constexpr auto graph = encoder_of<total>({.precision = Precision::int8});)");
   CHECK(evaluate({folder / "sum.cpp", "--random-weights", "1"}, dump).at("output").values.size() == 2);
 }
 
+TEST_CASE("a dump whose axes are swapped is told apart from one with other values") {
+  const ScratchFolder folder;
+  codegen::write_file(folder / "turn.cpp", R"(#include "dsl/tenon.h"
+using namespace tenon;
+constexpr auto turn(Scope p) { return transpose(input<heads<2>, part<3>>(p, "x")); }
+constexpr auto graph = encoder_of<turn>();)");
+  const auto complaint = [&](const Tensor& output) {
+    codegen::write_safetensors(folder / "dump", {{"x", {{2, 3}, {1, 2, 3, 4, 5, 6}}}, {"output", output}});
+    const Outcome outcome = run_tenon({"verify", folder / "turn.cpp", "--against", folder / "dump"});
+    CHECK(outcome.exit_code == 1);
+    return outcome.err;
+  };
+  CHECK(complaint({{2, 3}, {1, 2, 3, 4, 5, 6}}).find("output has the shape [2, 3]") != std::string::npos);
+  CHECK(complaint({{3, 2}, {1, 4, 2, 5, 3, 7}}).find("shape") == std::string::npos);
+}
+
 TEST_CASE("a model that needs a long input says how long, and verifies on one") {
   const ScratchFolder folder;
   const std::string mixer = source_path("examples/blocks/gated_mixer.cpp");

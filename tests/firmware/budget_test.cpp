@@ -50,6 +50,13 @@ TEST_CASE("a RAM budget gives the largest chunk that fits, to the byte") {
   CHECK_THAT(fixed.err, ContainsSubstring("1 bytes more RAM") && ContainsSubstring("--chunk 1"));
 }
 
+TEST_CASE("a microcontroller gets a small chunk by default") {
+  const Llama llama;
+  CHECK(llama.gen({"--target", "cortex-m4"}).json()["chunk"] == 4);
+  CHECK(llama.gen({"--target", "cortex-m4", "--chunk", "37"}).json()["chunk"] == 37);
+  CHECK(llama.gen({}).json()["chunk"] == 512);
+}
+
 TEST_CASE("an encoder that does not fit whole goes in chunks") {
   const ScratchFolder folder;
   const auto gen = [&](const char* flag, const std::string& value) {
