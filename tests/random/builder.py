@@ -99,7 +99,9 @@ class Builder:
         return x
 
     def linear(self, x, out=None):
-        out = out or self.axis(self.random.choice(self.extents if len(x.features) == 1 else [*NARROW, 17, 33]))
+        out = out or self.axis(
+            self.random.choice(self.extents if len(x.features) == 1 else [*NARROW, 17, 33])
+        )
         options = self.random.choice(["", ", with_bias", ", transposed", ", with_bias, Precision::exact"])
         weights = f"Linear<{x.features[-1]}, {out}{options}>({self.scope()})"
         return self.let(f"linear({x}, {weights})", x.tokens, [*x.features[:-1], out], x)
