@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(tenon VERSION 0.4.0 LANGUAGES C CXX)
 
 option(TENON_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -14,7 +14,6 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
   endif()
 endif()
-set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
@@ -30,12 +29,19 @@ if(CMAKE_CROSSCOMPILING)
   add_subdirectory(runtime/decoding EXCLUDE_FROM_ALL)
   return()
 endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16 OR
+   CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 22)
+  message(FATAL_ERROR "Tenon needs g++ 16 or clang 22, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Name another in CXX, and configure a new folder.")
+endif()
+# What a cross compiler may get stays C++20 and C99, since those for boards lag: see cmake/libraries.cmake.
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_C_STANDARD 23)
 include(cmake/dependencies.cmake)
 
 # These reach this folder and those below it, never a parent project. Designated initialisers leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TENON_WARNINGS_AS_ERRORS}>:-Werror>)
-# clang 19 blames the caller of libstdc++ 12's stable_sort for a deprecated call inside it. g++ still checks ours.
-add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 if(TENON_SANITIZE)
   # The command compiles generated code with these too.

@@ -1,4 +1,4 @@
-# What CI needs for the tests that compare with PyTorch and transformers, and to lint Python.
+# The Python for CI. Its PyTorch comes from here, since that of PyPI brings gigabytes of CUDA.
 name: tenon-ci
 channels:
   - conda-forge
@@ -6,5 +6,4 @@ channels:
 dependencies:
   - python=3.12
   - pytorch-cpu=2.13.0
-  - transformers=5.17.0
   - pip

@@ -7,21 +7,15 @@ list(TRANSFORM tenon_sanitizer_flags REPLACE "(.+)" "\"\\1\"")
 list(JOIN tenon_sanitizer_flags ", " tenon_sanitizer_flags)
 configure_file(installation.h.in ${PROJECT_BINARY_DIR}/configured/cli/installation.h @ONLY)
 
-foreach(header dsl/graph.h runtime/decoding/decoder.h runtime/image.h runtime/layout.h runtime/state_layout.h
-               runtime/tenon.h)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${header})
-  file(READ ${PROJECT_SOURCE_DIR}/${header} digits HEX)
-  string(REGEX REPLACE "(..)" "\\\\x\\1" escapes "${digits}")
-  string(APPEND tenon_shared_headers "\n    {\"${header}\", \"${escapes}\"},")
-endforeach()
-configure_file(shared_headers.h.in ${PROJECT_BINARY_DIR}/configured/cli/shared_headers.h @ONLY)
-
 tenon_dependency(indicators 2.3 https://github.com/p-ranav/indicators/archive/refs/tags/v2.3.tar.gz)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tenon ${cli_sources})
 target_include_directories(tenon PRIVATE ${PROJECT_BINARY_DIR}/configured)
 target_link_libraries(tenon PRIVATE tenon_codegen tenon_pipeline CLI11::CLI11 indicators::indicators ${CMAKE_DL_LIBS})
+
+# For #embed, which C++ gets only after C.
+target_compile_options(tenon PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-c23-extensions>)
 
 # CLI11 alone takes as long as a batch of other files.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -30,7 +30,7 @@ void Arguments::seek(std::int64_t row) {
 void Arguments::append_outputs(codegen::Arrays& outputs) const {
   for (const auto& [port, values] : results_) {
     codegen::Array& output = outputs[graph_[port].label];
-    output.values.insert(output.values.end(), values.begin(), values.end());
+    output.values.append_range(values);
     output.rows = std::ssize(output.values) / graph_[port].shape.width();
   }
 }

@@ -28,9 +28,9 @@ std::optional<std::chrono::system_clock::time_point> last_change(const fs::path&
 }  // namespace
 
 Library::Library(const fs::path& source, const std::vector<std::string>& flags, const std::string& what) {
-  std::vector<std::string> command{find_compiler(), "-std=c++20", "-shared", "-fPIC", "-I", tenon_root()};
+  std::vector<std::string> command{find_compiler(), "-std=c++23", "-shared", "-fPIC", "-I", tenon_root()};
   for (const fs::path& folder : dependency_includes()) command.insert(command.end(), {"-isystem", folder});
-  command.insert(command.end(), flags.begin(), flags.end());
+  command.append_range(flags);
   command.push_back(source);
 
   // What a source includes is known only from an earlier run, and the result is keyed by those files' state.

@@ -32,7 +32,7 @@ inline std::string without_mark(std::string word) {
 
 /// CLI11 would read 0,8 as 8 and 010 as 8, and its ranges let NaN pass.
 inline std::string plain_number(std::string word) {
-  if (word.empty() || word.find(',') != std::string::npos || std::isnan(std::strtod(word.c_str(), nullptr))) {
+  if (word.empty() || word.contains(',') || std::isnan(std::strtod(word.c_str(), nullptr))) {
     throw CLI::ValidationError(fmt::format("{:?} is not a number; write one such as 0.5 or 1000", word));
   }
   const std::size_t first = word.find_first_not_of(" +-");
@@ -61,7 +61,7 @@ inline std::string not_empty(std::string word) {
 inline void take_values_literally(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
     const std::string type = option->get_type_name().substr(0, option->get_type_name().find(':'));
-    const bool has_unit = option->get_type_name().find("SIZE") != std::string::npos;
+    const bool has_unit = option->get_type_name().contains("SIZE");
     if ((type == "INT" || type == "UINT") && !has_unit) option->transform(whole_number);
     if (type == "INT" || type == "UINT" || type == "FLOAT") {
       option->transform(plain_number);

@@ -20,12 +20,12 @@ namespace {
 void trace(Model& model, const fs::path& file, const ModelFlags& flags) {
   Declaration declaration = compile_declaration(file, flags);
   model.graph = std::move(declaration.graph);
-  std::ranges::copy(declaration.sources, std::back_inserter(model.files));
+  model.files.append_range(declaration.sources);
 }
 
 const codegen::Checkpoint* open_checkpoint(Model& model, const fs::path& path) {
   auto checkpoint = std::make_unique<codegen::Checkpoint>(path);
-  std::ranges::copy(checkpoint->files(), std::back_inserter(model.files));
+  model.files.append_range(checkpoint->files());
   const codegen::Checkpoint* opened = checkpoint.get();
   model.weights = std::move(checkpoint);
   return opened;

@@ -41,7 +41,7 @@ std::string without_controls(std::string_view text, std::string_view kept) {
     const std::string_view rest = text.substr(place);
     const bool is_wide = rest >= "\u0080" && rest < "\u00a0";  // These controls take two bytes.
     const auto code = static_cast<unsigned char>(text[is_wide ? ++place : place]);
-    if (is_wide || ((code < ' ' || code == '\x7f') && kept.find(rest[0]) == std::string_view::npos)) {
+    if (is_wide || ((code < ' ' || code == '\x7f') && !kept.contains(rest[0]))) {
       shown += fmt::format("\\x{:02x}", code);
     } else {
       shown += rest[0];

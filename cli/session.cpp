@@ -30,7 +30,7 @@ Library build(const codegen::Plan& plan, const ModelFlags& flags) {
     codegen::write_file(folder / "model.h", header);
     codegen::write_file(folder / "model.cpp", source);
   }
-  target.flags.insert(target.flags.end(), kSanitizerFlags.begin(), kSanitizerFlags.end());
+  target.flags.append_range(kSanitizerFlags);
   return {folder / "model.cpp", target.flags, "the generated code of " + flags.model};
 }
 

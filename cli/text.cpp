@@ -46,9 +46,9 @@ std::string read_verbatim(const TextFlags& given) {
   if (!given.file) return read_prompt(given);
   host::TextFile file(*given.file);
   std::string text = file.verbatim();
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     note("{} has zero bytes, which count as text; is it UTF-16 without its mark?", file.name());
-  } else if (text.find('\r') != std::string::npos) {
+  } else if (text.contains('\r')) {
     note("{} has carriage returns, which count as text", file.name());
   }
   return text;

@@ -38,8 +38,8 @@ fs::path tenon_root() { return installed_root().value_or(kRoot); }
 
 void require_fresh_command() {
   const fs::path root = tenon_root();
-  for (const auto& [name, text] : kSharedHeaders) {
-    if (codegen::read_file(root / name) == text) continue;
+  for (const auto& [name, bytes] : kSharedHeaders) {
+    if (codegen::read_file(root / name) == std::string(bytes.begin(), bytes.end())) continue;
     throw Error("{} has changed since this command was built\n  build Tenon again", (root / name).string());
   }
 }
@@ -68,7 +68,7 @@ std::optional<fs::path> find_program(const fs::path& name) {
 fs::path find_compiler() {
   const std::string name = environment("TENON_CXX").empty() ? kDefaultCompiler : environment("TENON_CXX");
   if (const std::optional<fs::path> compiler = find_program(name)) return *compiler;
-  throw Error("there is no compiler {}\n  name g++ 12, clang 19 or a later one in TENON_CXX", name);
+  throw Error("there is no compiler {}\n  name g++ 16, clang 22 or a later one in TENON_CXX", name);
 }
 
 // A wrapper such as ccache runs the next program of its name on the PATH.

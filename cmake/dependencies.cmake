@@ -2,10 +2,6 @@
 include(FetchContent)
 find_package(Threads REQUIRED)
 
-if(POLICY CMP0135)
-  cmake_policy(SET CMP0135 NEW)
-endif()
-
 # Leaves `<name>_SOURCE_DIR` set if the library was fetched.
 macro(tenon_dependency name version url)
   find_package(${name} ${version} CONFIG QUIET)

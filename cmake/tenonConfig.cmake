@@ -1,7 +1,7 @@
 # find_package(tenon) gives tenon_add_model, the command tenon::tenon, and tenon::dsl, runtime, decoding and host.
-if(CMAKE_VERSION VERSION_LESS 3.25)
+if(CMAKE_VERSION VERSION_LESS 4.4)
   set(tenon_FOUND FALSE)
-  set(tenon_NOT_FOUND_MESSAGE "Tenon needs CMake 3.25 or later")
+  set(tenon_NOT_FOUND_MESSAGE "Tenon needs CMake 4.4 or later")
   return()
 endif()
 if(TARGET tenon::tenon)
@@ -9,7 +9,7 @@ if(TARGET tenon::tenon)
 endif()
 
 block()
-  cmake_policy(VERSION 3.25)
+  cmake_policy(VERSION 4.4)
   set(TENON_HANA_INCLUDE_DIR ${CMAKE_CURRENT_LIST_DIR}/../third_party)
   set(TENON_HIGHWAY_INCLUDE_DIR ${TENON_HANA_INCLUDE_DIR})
   include(${CMAKE_CURRENT_LIST_DIR}/libraries.cmake)

@@ -103,11 +103,11 @@ std::string describe(const Node& node) {
                             node.op == Op::kOutput || node.op == Op::kTap;
   // Stored images hold a hash of this text, which has no place for a dilation of 1.
   const std::string dilation = a.dilation == 1 ? "" : fmt::format(" dilation {}", a.dilation);
-  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {:a} {} {} {} {:a} {}{}", fmt::underlying(node.op),
-                     to_string(node.shape), fmt::underlying(a.fn), a.axis, a.begin, a.kept, a.stride,
-                     a.before, a.after, a.causal, a.window, a.count, a.value, node.name.at(0),
-                     node.name.stride, fmt::underlying(node.format), fmt::join(node.numbers, " "),
-                     label_counts ? node.label : "", dilation);
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {:a} {} {} {} {:a} {}{}",
+                     std::to_underlying(node.op), to_string(node.shape), std::to_underlying(a.fn), a.axis,
+                     a.begin, a.kept, a.stride, a.before, a.after, a.causal, a.window, a.count, a.value,
+                     node.name.at(0), node.name.stride, std::to_underlying(node.format),
+                     fmt::join(node.numbers, " "), label_counts ? node.label : "", dilation);
 }
 
 }  // namespace tenon::codegen

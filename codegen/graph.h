@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dsl/graph.h"
@@ -20,7 +21,7 @@ using ir::Shape;
 
 inline constexpr const char* kPrecisionNames[] = {"exact", "bf16", "int8", "int4"};
 
-inline const char* name_of(Precision precision) { return kPrecisionNames[static_cast<int>(precision)]; }
+inline const char* name_of(Precision precision) { return kPrecisionNames[std::to_underlying(precision)]; }
 
 /// A checkpoint tensor's name, which inside a loop holds the number `index + stride x pass`.
 struct TensorName {

@@ -11,7 +11,7 @@ Interface interface_of(const Plan& plan) {
     Entry& entry = plan.rates.rate[id] == Rate::kToken ? interface.step : interface.whole;
     (graph[id].op == Op::kOutput ? entry.outputs : entry.inputs).push_back(id);
     const Axis tokens = graph[id].shape.tokens;
-    if (graph[id].op != Op::kOutput && tokens.extent != 0 && std::ranges::count(entry.axes, tokens) == 0) {
+    if (graph[id].op != Op::kOutput && tokens.extent != 0 && !std::ranges::contains(entry.axes, tokens)) {
       entry.axes.push_back(tokens);
     }
   }

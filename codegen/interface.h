@@ -15,7 +15,7 @@ struct Entry {
 
   [[nodiscard]] std::vector<int> ports() const {
     std::vector<int> all = inputs;
-    all.insert(all.end(), outputs.begin(), outputs.end());
+    all.append_range(outputs);
     return all;
   }
 };

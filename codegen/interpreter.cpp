@@ -48,7 +48,7 @@ Array tabulate(const Shape& shape, std::int64_t rows, const Element& element) {
 }
 
 Index inserted(Index index, int axis, std::int64_t value) {
-  std::shift_right(index.begin() + axis, index.end(), 1);
+  for (int later = ir::kMaxRank - 1; later > axis; --later) index[later] = index[later - 1];
   index[axis] = value;
   return index;
 }
@@ -300,7 +300,7 @@ Array Interpreter::attend(int id) {
         return weights.values[(key * heads) + index[0]] * values(seen[key], {index[0] / group, index[1]});
       });
     });
-    result.values.insert(result.values.end(), row.values.begin(), row.values.end());
+    result.values.append_range(row.values);
     for (std::int64_t place = 0; listener_ && place < weights.rows * heads; ++place) {
       all_weights.values[(((query * heads) + (place % heads)) * key_count) + seen[place / heads]] =
           weights.values[place];

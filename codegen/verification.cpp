@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <tuple>
 
 #include "codegen/error.h"
@@ -53,17 +54,13 @@ std::vector<Result> results_in_order(const Graph& graph) {
     }
   }
   std::ranges::sort(taps);
-  std::vector<Result> results;
-  results.reserve(taps.size());
-  for (const auto& tap : taps) results.push_back(std::get<Result>(tap));
+  auto results = taps | std::views::elements<3> | std::ranges::to<std::vector>();
   for (const int id : graph.ports({Op::kOutput})) results.push_back({graph[id].label, id});
   return results;
 }
 
 std::vector<std::string> names_in_order(const Graph& graph) {
-  std::vector<std::string> names;
-  for (Result& result : results_in_order(graph)) names.push_back(std::move(result.name));
-  return names;
+  return results_in_order(graph) | std::views::transform(&Result::name) | std::ranges::to<std::vector>();
 }
 
 Arrays interpret(const Graph& graph, const WeightSource& weights, const Arrays& inputs,

@@ -10,10 +10,6 @@ target_compile_definitions(tenon_test_support PUBLIC
   TENON_COMMAND="$<TARGET_FILE:tenon>"
   TENON_TEST_CACHE="${PROJECT_BINARY_DIR}/tenon-cache")
 add_dependencies(tenon_test_support tenon)
-if(Catch2_FOUND)
-  # conda-forge's Catch2 needs the newer C++ library that lies beside it.
-  target_link_directories(tenon_test_support PUBLIC $<TARGET_FILE_DIR:Catch2::Catch2>)
-endif()
 
 # Each *_test.cpp of the calling folder goes into one program, and each of its cases becomes a CTest test.
 function(tenon_add_tests name)

@@ -52,7 +52,7 @@ class Feeder {
     for (const int port : session.interface().step.inputs) {
       codegen::Array rows{std::int64_t{batch} * length, {}};
       const std::vector<double>& one = streams.at(graph[port].label).values;
-      for (int copy = 0; copy < batch; ++copy) rows.values.insert(rows.values.end(), one.begin(), one.end());
+      for (int copy = 0; copy < batch; ++copy) rows.values.append_range(one);
       arguments_.add_input(port, {{graph[port].label, rows}}, 0, rows.rows);
     }
     for (const int port : session.interface().step.outputs) arguments_.add_output(port, batch);
@@ -141,7 +141,7 @@ Measurements measure_decoder(Session& session, const BenchFlags& own) {
 nlohmann::json profile_rows(const codegen::Plan& plan, const Measurement& measurement) {
   const codegen::Names names(plan);
   const auto runs = static_cast<double>(measurement.tokens_per_s.size());
-  const Seconds total = std::reduce(measurement.profile.kernels.begin(), measurement.profile.kernels.end());
+  const Seconds total = std::ranges::fold_left(measurement.profile.kernels, Seconds{}, std::plus{});
   nlohmann::json rows = nlohmann::json::array();
   for (std::size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
     const Seconds spent = measurement.profile.kernels[kernel];

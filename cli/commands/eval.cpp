@@ -57,7 +57,7 @@ void eval(const ModelFlags& flags, const EvalFlags& own) {
             node.label);
       }
       codegen::FloatTensor& tensor = tensors[node.label];
-      tensor.values.insert(tensor.values.end(), output.values.begin(), output.values.end());
+      tensor.values.append_range(output.values);
       tensor.shape.clear();
       if (batch.has_batch_axis) tensor.shape.push_back(std::ssize(batch.sequences));
       if (node.shape.has_tokens()) tensor.shape.push_back(output.rows);

@@ -86,13 +86,13 @@ class Generator {
     Files files = sources();
     std::vector<fs::path> read = model_.files;
     for (const std::optional<fs::path>& given : {model_.folder, flags_.weights}) {
-      if (given) std::ranges::copy(folders_to_watch(*given), std::back_inserter(read));
+      if (given) read.append_range(folders_to_watch(*given));
     }
     if (own_.standalone) {
       Copies copies = copies_for(flags_.target);
       files.merge(build_files(name_, compiled_sources(), target_));
       files.merge(copies.files);
-      std::ranges::copy(copies.originals, std::back_inserter(read));
+      read.append_range(copies.originals);
     }
 
     for (const auto& [name, text] : files) require_replaceable(own_.folder / name);

@@ -36,7 +36,7 @@ Arrays read_dump(const TensorFile& file, const std::vector<std::string>& known) 
   }
   for (const auto& [name, tensor] : file.tensors) {
     const auto has_taps = [&](const std::string& label) {
-      return std::ranges::count(known, label + ".0") > 0;
+      return std::ranges::contains(known, label + ".0");
     };
     if (expected.contains(name) || has_taps(name) || !has_taps(codegen::tap_label(name))) continue;
     throw Error("{} holds the tensor {}, but the model has no such tap\n  taps count from 0", file.name,
@@ -190,7 +190,7 @@ bool verify(const ModelFlags& flags, const VerifyFlags& own) {
   if (const auto first = std::ranges::find_if(comparisons, &Comparison::differs);
       first != comparisons.end()) {
     first_difference = first->name;
-    const bool is_unrounded = std::ranges::count(names, first->name) == 0;
+    const bool is_unrounded = !std::ranges::contains(names, first->name);
     if (dump)
       note_other_shape(reference, *dump,
                        first->name.substr(0, first->name.size() - (is_unrounded ? kUnrounded.size() : 0)));

@@ -10,7 +10,8 @@ bool Config::is_null(const char* key) const { return object_.value().contains(ke
 
 int Config::whole_number(const char* key, int least) const {
   static_assert(host::text::kMaxCount == codegen::kMaxExtent);
-  const nlohmann::json& value = object_[key].value();
+  const auto setting = object_[key];
+  const nlohmann::json& value = setting.value();
   if (!value.is_number() || !host::text::is_count(value) || value < least) {
     reject(key, fmt::format("and must be a whole number from {} to {}", least, codegen::kMaxExtent));
   }
@@ -28,7 +29,8 @@ double Config::positive(const char* key, std::optional<double> fallback) const {
   constexpr double kSmallest = 1e-18;
   constexpr double kLargest = 1e18;
   if (!has(key) && fallback) return *fallback;
-  const nlohmann::json& value = object_[key].value();
+  const auto setting = object_[key];
+  const nlohmann::json& value = setting.value();
   if (!value.is_number() || value < kSmallest || value > kLargest) {
     reject(key, fmt::format("and must be a number from {} to {}", kSmallest, kLargest));
   }

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view kCMakeLists = R"(
 # After add_subdirectory, each model in this folder is a static library of its own name.
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(tenon_models CXX)
 
 file(GLOB models CONFIGURE_DEPENDS *.tenon.cmake)

@@ -44,7 +44,7 @@ codegen::Compiled CrossCompiler::measure(const std::string& text) const {
   // Highway may lie among the host's own headers, which must not hide the target's.
   std::vector<std::string> command{program_,     "-std=c++20", "-I",
                                    tenon_root(), "-idirafter", highway_folder()};
-  command.insert(command.end(), flags_.begin(), flags_.end());
+  command.append_range(flags_);
   command.insert(command.end(), {"-w", "-fcallgraph-info=su", "-c", cached_text(text, ".cpp")});
   std::string key = fmt::format("{} {}", command, file_identity(program_));
   for (const fs::path& file : runtime_files()) key += file_identity(file);

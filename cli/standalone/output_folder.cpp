@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMarkedBytes = 256;
 
 bool has_mark(std::string_view text, std::string_view mark) {
-  return text.substr(0, kMarkedBytes).find(mark) != std::string_view::npos;
+  return text.substr(0, kMarkedBytes).contains(mark);
 }
 
 bool is_own(const fs::path& path) {
@@ -29,7 +29,7 @@ bool is_own(const fs::path& path) {
 
 void require_replaceable(const fs::path& path, std::string_view signature) {
   if (!fs::exists(fs::symlink_status(path)) || is_own(path)) return;
-  if (!signature.empty() && codegen::read_file(path).find(signature) != std::string::npos) return;
+  if (!signature.empty() && codegen::read_file(path).contains(signature)) return;
   throw Error(
       "{} exists and Tenon did not write it\n"
       "  move it away, or choose another folder with -o or another --name",

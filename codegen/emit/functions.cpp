@@ -21,7 +21,7 @@ auto returns(std::string value) {
 Parameters instance_and(const Parameters& inputs = {}, const Parameters& sizes = {},
                         const Parameters& outputs = {}) {
   Parameters all{{"const tenon_instance*", "instance"}};
-  for (const Parameters& part : {inputs, sizes, outputs}) all.insert(all.end(), part.begin(), part.end());
+  for (const Parameters& part : {inputs, sizes, outputs}) all.append_range(part);
   return all;
 }
 

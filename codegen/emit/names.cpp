@@ -25,9 +25,7 @@ constexpr std::string_view kInUse =
     " max min outputs own pack pairs pass reduce_each reduce_lanes report report_done row row_at rows"
     " score sin slot_of smaller sqrt step store tanh to_float token transfer unfold wanted where ";
 
-bool is_listed(std::string_view list, const std::string& name) {
-  return list.find(' ' + name + ' ') != std::string_view::npos;
-}
+bool is_listed(std::string_view list, const std::string& name) { return list.contains(' ' + name + ' '); }
 
 /// The words of a parameter's name, without numbers of layers.
 std::vector<std::string> words_of(const TensorName& name) {

@@ -154,7 +154,7 @@ class StageWriter {
       ExpressionWriter scope(plan_, names_, symbols_, code);
       std::vector<std::string> sums;
       for (const int projection : projections) {
-        sums.push_back((std::ranges::count(sums, names_.sums(projection)) > 0 ? "second_" : "") +
+        sums.push_back((std::ranges::contains(sums, names_.sums(projection)) ? "second_" : "") +
                        names_.sums(projection));
         scope.bind(projection, sums.back());
       }

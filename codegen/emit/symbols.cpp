@@ -9,7 +9,7 @@ namespace {
 std::string_view spelling(layout::Format format) {
   constexpr std::string_view kNames[] = {"kF32",   "kWideF16", "kWideBf16", "kBf16",
                                          "kInt16", "kInt8",    "kInt4"};
-  return kNames[static_cast<int>(format)];
+  return kNames[std::to_underlying(format)];
 }
 
 }  // namespace

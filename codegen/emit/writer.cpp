@@ -24,12 +24,11 @@ std::size_t break_place(std::string_view line) {
     quoted = quoted != (letter == '"');
     if (quoted) continue;
     if (line.substr(place).starts_with("//") || line.substr(place).starts_with("/*") || letter == '#') break;
-    depth += std::string_view("([{").find(letter) != std::string_view::npos ? 1 : 0;
-    depth -= std::string_view(")]}").find(letter) != std::string_view::npos ? 1 : 0;
+    depth += std::string_view("([{").contains(letter) ? 1 : 0;
+    depth -= std::string_view(")]}").contains(letter) ? 1 : 0;
     // Operators stand between spaces, and a template's brackets do not.
     if (place > 0 && is_plain(line[place - 1])) depth += letter == '<' ? 1 : letter == '>' ? -1 : 0;
-    const bool breaks =
-        line[place + 1] == ' ' && std::string_view(",+-").find(letter) != std::string_view::npos;
+    const bool breaks = line[place + 1] == ' ' && std::string_view(",+-").contains(letter);
     if (breaks && place > kColumns / 3 && (best == std::string_view::npos || depth <= best_depth)) {
       best = place + 1;
       best_depth = depth;
@@ -89,7 +88,7 @@ std::string Writer::text() const {
 std::string string_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char letter : text) {
-    const bool safe = is_plain(letter) || std::string_view(" _.-").find(letter) != std::string_view::npos;
+    const bool safe = is_plain(letter) || std::string_view(" _.-").contains(letter);
     literal += safe ? std::string(1, letter) : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
   }
   return literal + '"';

@@ -27,7 +27,7 @@ svg { max-width: 100%; height: auto; font-size: 12px; fill: #1f2933 } .faint { f
 std::string escaped(std::string_view text) {
   std::string result;
   for (const char letter : text) {
-    const bool special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    const bool special = std::string_view("<>&\"'").contains(letter);
     result += special ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
   }
   return result;

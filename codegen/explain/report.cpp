@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/emit/expression.h"
 #include "codegen/emit/names.h"
@@ -15,12 +16,12 @@ using Kind = Kernel::Kind;
 
 std::string home_of(Area area) {
   constexpr const char* kHomes[] = {"weights", "caller", "state", "scratch", "scratch, one row", "stack"};
-  return kHomes[static_cast<int>(area)];
+  return kHomes[std::to_underlying(area)];
 }
 
 std::string format_name(layout::Format format) {
   constexpr const char* kNames[] = {"f32", "f16", "bf16", "bf16", "int16", "int8", "int4"};
-  return kNames[static_cast<int>(format)];
+  return kNames[std::to_underlying(format)];
 }
 
 /// What an inlined node adds to its root: an operation, a view, or nothing worth a word.
@@ -59,7 +60,7 @@ class Explainer {
     constexpr const char* kKinds[] = {"rows", "product", "attention", "tap"};
     const Kernel& kernel = plan_.kernels[index];
     StepReport report{.stage = kernel.rate == Rate::kToken ? "step" : "encode",
-                      .kind = kKinds[static_cast<int>(kernel.kind)],
+                      .kind = kKinds[std::to_underlying(kernel.kind)],
                       .loop = kernel.loop,
                       .passes = graph_.passes_of(kernel.loop)};
     for (const int root : kernel.roots) {
@@ -67,7 +68,7 @@ class Explainer {
         if (plan_.rates.is_constant(source)) add_weight(report, names_.value(source), source);
         const auto writer = writers_.find(source);
         if (writer != writers_.end() && writer->second != index &&
-            std::ranges::count(report.reads, writer->second) == 0) {
+            !std::ranges::contains(report.reads, writer->second)) {
           report.reads.push_back(writer->second);
         }
       }
@@ -125,14 +126,14 @@ class Explainer {
     for (const int id : plan_.fusion.region(graph_, root)) {
       const auto [word, is_view] = mention(graph_, graph_[id]);
       std::vector<std::string>& list = is_view ? report.views : report.fused;
-      if (!word.empty() && (!is_view || std::ranges::count(list, word) == 0)) list.push_back(word);
+      if (!word.empty() && (!is_view || !std::ranges::contains(list, word))) list.push_back(word);
     }
     if (node.op == Op::kPack && layout::is_quantised(node.format)) report.fused = {"mix", "quantise"};
     return report;
   }
 
   void add_weight(StepReport& report, const std::string& name, int node) const {
-    if (std::ranges::count(report.weights, name, &ValueReport::name) > 0) return;
+    if (std::ranges::contains(report.weights, name, &ValueReport::name)) return;
     const WeightEntry& entry = plan_.weights.of(node);
     const Shape& shape = graph_[entry.parts[0][0]].shape;
     std::int64_t outputs = 0;

@@ -11,7 +11,7 @@ namespace {
 constexpr std::int64_t kTinyElements = 64;
 
 Shape with_axis(Shape shape, int place, Axis axis) {
-  std::shift_right(shape.features.begin() + place, shape.features.begin() + ++shape.rank, 1);
+  for (int later = shape.rank++; later > place; --later) shape.features[later] = shape.features[later - 1];
   shape.features[place] = axis;
   return shape;
 }

@@ -181,7 +181,7 @@ class Fuser {
     if (std::ranges::any_of(graph_.nodes, is_tap)) return false;  // A tap may read the carry at any time.
     return std::ranges::none_of(region, [&](int id) {
       return !is_elementwise(graph_[id]) &&
-             std::ranges::count(fusion.sources(graph_, id), graph_[repeat].inputs[0]) > 0;
+             std::ranges::contains(fusion.sources(graph_, id), graph_[repeat].inputs[0]);
     });
   }
 

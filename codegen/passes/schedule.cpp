@@ -88,7 +88,7 @@ class Scheduler {
     });
     for (const int member : body) {
       for (const int earlier : needs(member)) {
-        if (std::ranges::count(body, earlier) == 0) visit(earlier);
+        if (!std::ranges::contains(body, earlier)) visit(earlier);
       }
     }
     for (const int member : body) place(member);
@@ -153,7 +153,7 @@ bool need_barrier(const Graph& graph, const Fusion& fusion, const Kernel& earlie
     return std::ranges::any_of(reader.roots, [&](int root) {
       return std::ranges::any_of(fusion.sources(graph, root), [&](int source) {
         return reads_across_rows(graph, root, source) &&
-               std::ranges::count(writer.roots, holder(source), holder) > 0;
+               std::ranges::contains(writer.roots, holder(source), holder);
       });
     });
   };

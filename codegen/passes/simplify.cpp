@@ -18,7 +18,7 @@ namespace {
 /// Outputs first, so that the order of all that they need is settled before any tap can disturb it.
 std::vector<int> ends_of(const Graph& graph) {
   std::vector<int> ends = graph.ports({Op::kOutput});
-  std::ranges::copy(graph.ports({Op::kTap}), std::back_inserter(ends));
+  ends.append_range(graph.ports({Op::kTap}));
   return ends;
 }
 
@@ -65,8 +65,8 @@ std::vector<bool> find_aperiodic(const Graph& graph) {
     const Node& node = graph[id];
     const Fn fn = node.attributes.fn;
     if (fn == Fn::kSin || fn == Fn::kCos) continue;
-    const bool keeps_turns = node.op == Op::kMap ? std::ranges::count(kShifting, fn) > 0
-                                                 : std::ranges::count(kRearranging, node.op) > 0;
+    const bool keeps_turns = node.op == Op::kMap ? std::ranges::contains(kShifting, fn)
+                                                 : std::ranges::contains(kRearranging, node.op);
     for (const int input : node.inputs) aperiodic[input] = aperiodic[input] || aperiodic[id] || !keeps_turns;
   }
   return aperiodic;
@@ -91,7 +91,7 @@ Graph set_context(const Graph& graph, int tokens) {
   }
   const Axis bounded_axis = graph.streams() ? graph.streamed : axes[0].axis;
   if (tokens != bounded_axis.extent &&
-      std::ranges::count(axes, Axis{bounded_axis.name, tokens}, &TokenAxis::axis) > 0) {
+      std::ranges::contains(axes, Axis{bounded_axis.name, tokens}, &TokenAxis::axis)) {
     throw Error(
         "a context of {1} would make {0}<{2}> the same axis as the model's {0}<{1}>\n"
         "  choose another --context, or give one of the two another name",

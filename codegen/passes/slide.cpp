@@ -25,7 +25,7 @@ std::vector<bool> find_rotated(const Graph& graph) {
         node.op == Op::kAngle || std::ranges::any_of(inputs, [&](int input) { return rotated[input]; });
     constexpr Op kMixing[] = {Op::kContract, Op::kUnfold, Op::kAttention,
                               Op::kCarry,    Op::kRepeat, Op::kOutput};
-    if (rotated[id] && std::ranges::count(kMixing, node.op) > 0) {
+    if (rotated[id] && std::ranges::contains(kMixing, node.op)) {
       refuse("its positions do more than rotate queries and keys");
     }
   }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/error.h"
 #include "codegen/hash.h"
@@ -102,7 +103,7 @@ WeightLayout lay_out_weights(const Plan& plan, std::uint64_t model) {
   std::string text = fmt::format("{}\n", model);
   for (const WeightEntry& entry : weights.entries) {
     text += fmt::format("{} {} {} {}", entry.place.offset, entry.place.bytes, entry.is_matrix,
-                        fmt::underlying(entry.matrix.format));
+                        std::to_underlying(entry.matrix.format));
     for (const std::vector<int>& part : entry.parts) {
       for (const int node : part) text += fmt::format(" {}/{}", describe(plan.graph[node]), part.size());
     }

@@ -77,8 +77,7 @@ std::uint64_t header_length(const InputFile& file) {
     first = file.text(kLengthBytes, 1).front();
   }
   // The specification asks for the brace first, but its own reader allows padding before it.
-  const bool is_padded =
-      length <= kMaxJsonBytes && std::string_view(" \t\r\n").find(first) != std::string::npos;
+  const bool is_padded = length <= kMaxJsonBytes && std::string_view(" \t\r\n").contains(first);
   if (first != '{' && !is_padded) {
     throw Error("{} is not a safetensors file\n  save the tensors with `safetensors.torch.save_file`", name);
   }
@@ -137,7 +136,7 @@ std::uint64_t parse_entry(const nlohmann::json& entry, const std::string& where,
 }  // namespace
 
 std::int64_t StoredTensor::elements() const {
-  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
+  return std::ranges::fold_left(shape, std::int64_t{1}, std::multiplies{});
 }
 
 void StoredTensor::read(std::int64_t first, std::span<float> values) const { read_as(*this, first, values); }

@@ -1,5 +1,5 @@
 # main.c as a cross build: configure this folder with --toolchain cortex-m4.cmake.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(firmware C CXX)
 
 include(FetchContent)

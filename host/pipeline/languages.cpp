@@ -30,7 +30,7 @@ std::string language_code(std::string name) {
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   if (name.starts_with("<|") && name.ends_with("|>")) return name.substr(2, name.size() - 4);
   const std::size_t entry = kNames.find(',' + name + '=');
-  if (entry == std::string_view::npos || name.find(',') != std::string::npos) return name;
+  if (entry == std::string_view::npos || name.contains(',')) return name;
   const std::string_view rest = kNames.substr(entry + name.size() + 2);
   return std::string(rest.substr(0, rest.find(',')));
 }

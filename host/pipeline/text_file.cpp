@@ -108,7 +108,7 @@ std::string TextFile::plain_line() {
   std::string text = line_with_end();
   if (text.ends_with("\r\n")) text.pop_back();
   if (text.ends_with('\r')) text.back() = '\n';
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     throw Error(name_ + " has a zero byte in line " + std::to_string(lines_) +
                 ", so it is not text, or is UTF-16 without a byte-order mark" + kRemedy);
   }

@@ -59,7 +59,7 @@ Timestamps::Cut Timestamps::cut(std::span<const std::int32_t> tokens, int steps,
   const int start = step_of(tokens[first - 1]);
   if (3 * start < steps) return {end + 1, step_of(tokens[end])};
   Cut cut{end, start, {none + 1}};
-  std::ranges::copy(tokens.subspan(first, end - first), std::back_inserter(cut.overlap));
+  cut.overlap.append_range(tokens.subspan(first, end - first));
   return cut;
 }
 

@@ -62,8 +62,8 @@ std::optional<std::string> Transcriber::detect_language() {
 }
 
 Prompt Transcriber::prompt(const std::optional<std::string>& language, bool with_timestamps) const {
-  Ids ids{pipeline_.model().decoder.start_token};
-  ids.insert(ids.end(), settings_.forced.begin(), settings_.forced.end());
+  Ids ids = settings_.forced;
+  ids.insert(ids.begin(), pipeline_.model().decoder.start_token);
   for (const auto token : {settings_.language_token(language), settings_.task_token()}) {
     if (token) ids.push_back(*token);
   }

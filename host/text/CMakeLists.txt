@@ -23,10 +23,6 @@ tenon_text_dependency(PCRE2 pcre2.h pcre2-8)
 tenon_text_dependency(utf8proc utf8proc.h utf8proc)
 tenon_text_dependency(SentencePiece sentencepiece_processor.h sentencepiece)
 
-# conda-forge's SentencePiece needs the newer C++ library that lies beside it.
-cmake_path(GET TENON_SentencePiece_LIBRARY PARENT_PATH sentencepiece_folder)
-target_link_directories(tenon_text INTERFACE ${sentencepiece_folder})
-
 target_sources(tenon_text PRIVATE
   bpe.cpp charsmap.cpp components.cpp decoders.cpp encoder.cpp load.cpp marian.cpp model_tokens.cpp
   normalizers.cpp pattern.cpp pre_tokenizers.cpp regex.cpp unicode.cpp unigram.cpp wordpiece.cpp)

@@ -140,10 +140,10 @@ class Bpe {
   [[nodiscard]] Ids characters(std::string_view word) const {
     Ids symbols;
     symbols.reserve(word.size());
-    std::optional<Id> pending;
+    bool has_unknown = false;
     const auto flush = [&] {
-      if (pending) symbols.push_back(*pending);
-      pending.reset();
+      if (has_unknown && unknown_) symbols.push_back(*unknown_);
+      has_unknown = false;
     };
     for_each_character(word, [&](std::string_view character) {
       if (const std::optional<Id> id = vocabulary_.find(character)) {
@@ -152,7 +152,7 @@ class Bpe {
       } else if (!byte_fallback_ || !append_byte_tokens(vocabulary_, character, symbols)) {
         if (!unknown_refusal_.empty()) throw Error(unknown_refusal_);
         if (!fuses_unknown_) flush();
-        pending = unknown_;
+        has_unknown = true;
       }
     });
     flush();

@@ -31,11 +31,10 @@ std::string read_text(const text::Setting& setting, const std::tm& now) {
 }
 
 std::string_view strip(std::string_view content, std::string_view from_start, std::string_view from_end) {
-  while (!content.empty() && from_start.find(text::character_at(content, 0)) != std::string_view::npos) {
+  while (!content.empty() && from_start.contains(text::character_at(content, 0))) {
     content.remove_prefix(text::character_at(content, 0).size());
   }
-  while (!content.empty() &&
-         from_end.find(text::character_before(content, content.size())) != std::string_view::npos) {
+  while (!content.empty() && from_end.contains(text::character_before(content, content.size()))) {
     content.remove_suffix(text::character_before(content, content.size()).size());
   }
   return content;

@@ -33,7 +33,7 @@ std::string shorten_unknown_runs(const Splitter& splitter, std::string_view text
     return std::string(Span{bound(index * kBlockBytes), bound((index + 1) * kBlockBytes)}.of(text));
   };
   const auto is_needless = [&](std::size_t index) {
-    if (index == 0 || block(index + 1).empty() || block(index).find(' ') != std::string::npos) return false;
+    if (index == 0 || block(index + 1).empty() || block(index).contains(' ')) return false;
     // A space mark and the unknown token.
     const std::vector<int> ids = splitter->EncodeAsIds(block(index - 1) + block(index) + block(index + 1));
     return ids.size() <= 2 && ids == splitter->EncodeAsIds(block(index - 1) + block(index + 1));

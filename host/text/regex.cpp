@@ -38,7 +38,7 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 }
 
 bool has_at(std::string_view text, std::size_t offset, std::string_view choices) {
-  return offset < text.size() && choices.find(text[offset]) != std::string_view::npos;
+  return offset < text.size() && choices.contains(text[offset]);
 }
 
 /// The byte or the escape that `source` starts with.
@@ -63,7 +63,7 @@ bool is_shared_count(std::string_view source) {
   const std::size_t end = source.find_first_not_of("0123456789, \t", 1);
   if (!has_at(source, end, "}")) return true;
   const std::string_view count = source.substr(0, end);
-  const bool is_range = count.find(',') != std::string_view::npos;
+  const bool is_range = count.contains(',');
   return count.find_first_of(" \t") == std::string_view::npos &&
          !has_at(source, end + 1, is_range ? "+" : "+?");
 }

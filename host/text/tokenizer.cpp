@@ -40,7 +40,7 @@ Ids frame(Ids ids, const Framing& framing, const EncodeOptions& options) {
   }
   if (options.add_special) {
     ids.insert(ids.begin(), framing.before.begin(), framing.before.end());
-    ids.insert(ids.end(), framing.after.begin(), framing.after.end());
+    ids.append_range(framing.after);
   }
   if (options.length_from_file) pad(ids, framing);
   return ids;

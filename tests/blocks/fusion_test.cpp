@@ -33,7 +33,7 @@ std::vector<std::string> calls(const std::string& source, const std::string& ope
 /// How many calls of a kernel hold `text`.
 auto count(const std::string& source, const std::string& kernel, const std::string& text = "") {
   return std::ranges::count_if(calls(source, kernel),
-                               [&](const std::string& call) { return call.find(text) != std::string::npos; });
+                               [&](const std::string& call) { return call.contains(text); });
 }
 
 constexpr const char* kMatmul = "matmul<";
@@ -49,7 +49,7 @@ TEST_CASE("soft caps run inside attention and the head, and QK-norm in the loop 
   CHECK(count(source, kEpilogue, "tanh(") == 1);
   CHECK(count(source, kRowLoop, "query_norm_weight") == 2);
   for (const std::string& loop : calls(source, kRowLoop)) {
-    if (loop.find("query_norm_weight") == std::string::npos) continue;
+    if (!loop.contains("query_norm_weight")) continue;
     CHECK_THAT(loop, ContainsSubstring("key_norm_weight") && ContainsSubstring(".store("));
   }
 }
@@ -80,7 +80,7 @@ TEST_CASE("an adapter's sum and the activation are one epilogue, and shared matr
   std::vector<std::string> per_layer;
   for (std::size_t begin = 0; (begin = source.find("const Weights<", begin)) != std::string::npos; ++begin) {
     const std::string matrix = source.substr(begin, source.find(';', begin) - begin);
-    if (matrix.find("layer *") != std::string::npos) per_layer.push_back(matrix);
+    if (matrix.contains("layer *")) per_layer.push_back(matrix);
   }
   CHECK(per_layer.size() == 2);
   for (const std::string& matrix : per_layer) CHECK_THAT(matrix, ContainsSubstring("lora_"));

@@ -1,4 +1,4 @@
-find_program(TENON_GCC NAMES g++-12 g++)
+find_program(TENON_GCC NAMES g++-16 g++ NAMES_PER_DIR)
 find_program(TENON_CLANG NAMES clang++-19)
 find_program(TENON_BROWSER NAMES chromium chromium-browser google-chrome)
 

@@ -49,7 +49,7 @@ constexpr auto graph = encoder_of<roots>({.precision = Precision::int8});)");
   const Outcome outcome =
       run_tenon({"gen", folder / "roots.cpp", "--random-weights", "1", "-o", folder / "out"});
   CHECK(outcome.exit_code == 2);
-  CHECK(outcome.err.find("holds NaN") != std::string::npos);
+  CHECK(outcome.err.contains("holds NaN"));
 }
 
 TEST_CASE("an angle that is not only turned keeps growing on a long stream") {
@@ -100,7 +100,7 @@ TEST_CASE("verify names the first tap that differs from a dump") {
   CHECK(outcome.exit_code == 1);
   CHECK(outcome.json()["first_difference"] == "hidden.0");
   dump["hidden.9"] = dump["hidden.0"];
-  CHECK(verify().err.find("hidden.9, but the model has no such tap") != std::string::npos);
+  CHECK(verify().err.contains("hidden.9, but the model has no such tap"));
   dump.erase("hidden.9");
   dump["hiden.0"] = dump["hidden.0"];
   CHECK(verify().exit_code == 2);
@@ -158,7 +158,7 @@ constexpr auto graph = encoder_of<turn>();)");
     CHECK(outcome.exit_code == 1);
     return outcome.err;
   };
-  CHECK(complaint({{2, 3}, {1, 2, 3, 4, 5, 6}}).find("output has the shape [2, 3]") != std::string::npos);
+  CHECK(complaint({{2, 3}, {1, 2, 3, 4, 5, 6}}).contains("output has the shape [2, 3]"));
   CHECK(complaint({{3, 2}, {1, 4, 2, 5, 3, 7}}).find("shape") == std::string::npos);
 }
 
@@ -167,14 +167,12 @@ TEST_CASE("a model that needs a long input says how long, and verifies on one") 
   const std::string mixer = source_path("examples/blocks/gated_mixer.cpp");
   require_tenon({"verify", mixer, "--random-weights", "1"});
   require_tenon({"gen", mixer, "--no-weights", "-o", folder.path()});
-  CHECK(codegen::read_file(folder / "gated_mixer.h").find("GATED_MIXER_MIN_SEQ_LENGTH 69\n") !=
-        std::string::npos);
+  CHECK(codegen::read_file(folder / "gated_mixer.h").contains("GATED_MIXER_MIN_SEQ_LENGTH 69\n"));
 
   codegen::write_safetensors(folder / "short",
                              {{"motion", {{68, 6}, std::vector<float>(std::size_t{68} * 6)}}});
   const Outcome outcome = run_tenon({"verify", mixer, "--random-weights", "1", "--inputs", folder / "short"});
-  CHECK(outcome.err.find("motion is too short: it has 68 tokens, and the model's windows need 69") !=
-        std::string::npos);
+  CHECK(outcome.err.contains("motion is too short: it has 68 tokens, and the model's windows need 69"));
 }
 
 TEST_CASE("an encoder's chunk changes no bit of its result") {

@@ -26,7 +26,7 @@ TEST_CASE("each snippet of the decoding page stands in a program") {
     const std::size_t first = page.find('\n', fence);
     const std::size_t end = page.find("```", first);
     INFO(page.substr(first, end - first));
-    CHECK(programs.find(without_spaces(page.substr(first, end - first))) != std::string::npos);
+    CHECK(programs.contains(without_spaces(page.substr(first, end - first))));
     fence = page.find("```c", end);
   }
   CHECK(snippets > 5);
@@ -113,16 +113,16 @@ TEST_CASE("a C program in static memory samples the same tokens, and links no be
   }
   CHECK(run_program({TENON_ONLY_SAMPLES}).out == expected);
   const std::string symbols = run_program({TENON_NM, TENON_ONLY_SAMPLES}).out;
-  CHECK(symbols.find("tenon_advance") != std::string::npos);
+  CHECK(symbols.contains("tenon_advance"));
   for (const char* name : {"tenon_search", "tenon_lookup_drafter", "tenon_score"}) {
-    CHECK(symbols.find(name) == std::string::npos);
+    CHECK(!symbols.contains(name));
   }
 }
 
 TEST_CASE("the library needs only mem* from outside, has no variables, and may be linked twice") {
   if (HWY_IS_ASAN) SKIP("a sanitizer adds symbols of its own");
   const std::string symbols = run_program({TENON_NM, "--format=posix", TENON_DECODING_LIBRARY}).out;
-  REQUIRE(symbols.find("tenon_search W") != std::string::npos);
+  REQUIRE(symbols.contains("tenon_search W"));
   std::istringstream lines(symbols);
   for (std::string line; std::getline(lines, line);) {
     CAPTURE(line);
@@ -133,7 +133,7 @@ TEST_CASE("the library needs only mem* from outside, has no variables, and may b
     // Some distributions' compilers add the last two.
     const bool allowed =
         name.starts_with("mem") || name == "__stack_chk_fail" || name == "_GLOBAL_OFFSET_TABLE_";
-    if (kind == 'U' && !allowed) CHECK(symbols.find(name + " W") != std::string::npos);
+    if (kind == 'U' && !allowed) CHECK(symbols.contains(name + " W"));
   }
 }
 

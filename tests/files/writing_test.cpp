@@ -152,7 +152,7 @@ TEST_CASE("clearing the cache removes what a cross compiler left") {
                     {"TENON_CACHE=" + folder.path().string()});
   require_tenon({"cache", "clear"}, {"TENON_CACHE=" + folder.path().string()});
   CHECK(count_files(folder / "library") == 0);
-  if (generated.err.find("not on the PATH") != std::string::npos) SKIP("there is no cross compiler");
+  if (generated.err.contains("not on the PATH")) SKIP("there is no cross compiler");
 }
 
 TEST_CASE("a command that is older than the graph's definition says so") {

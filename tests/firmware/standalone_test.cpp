@@ -146,8 +146,7 @@ int main() {
   int compared = 0;
   for (const nlohmann::json& sample : samples[kind == "qwen" ? "decode" : "encode"]) {
     const std::string text = sample["text"];
-    if (kind == "llama2" && (text.find('<') != std::string::npos || text.find("▁") != std::string::npos))
-      continue;
+    if (kind == "llama2" && (text.contains('<') || text.contains("▁"))) continue;
     std::string ids;
     for (const int id : sample["ids"]) ids += std::to_string(id) + ' ';
     CHECK(output_of(folder.path(), "echo " + ids + "-1 | ./a.out") == text);

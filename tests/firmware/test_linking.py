@@ -48,7 +48,7 @@ def test_two_models_of_one_folder_build_by_its_cmake_file_with_link_time_optimis
     shell.write("main.c", INSTANCE + ANSWER + main)
     shell.write(
         "CMakeLists.txt",
-        """cmake_minimum_required(VERSION 3.25)
+        """cmake_minimum_required(VERSION 4.4)
         project(app C CXX)
         set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
         add_subdirectory(models)

@@ -58,7 +58,7 @@ def write_project(shell, way, target):
     shell.write("app/main.cpp", PROGRAM)
     shell.write(
         "app/CMakeLists.txt",
-        f"""cmake_minimum_required(VERSION 3.25)
+        f"""cmake_minimum_required(VERSION 4.4)
         project(app C CXX)
         set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
         add_compile_options({STRICT})
@@ -181,7 +181,7 @@ def test_a_project_fetches_tenon_without_its_flags_tests_or_optional_libraries(s
 def test_a_cross_build_fetches_tenon_builds_it_for_the_host_and_follows_changes(shell, fetching):
     shell.write(
         "app/CMakeLists.txt",
-        f"""cmake_minimum_required(VERSION 3.25)
+        f"""cmake_minimum_required(VERSION 4.4)
         project(app C CXX)
         {block("docs/cmake.md", "include(FetchContent)")}
         tenon_add_model(story SOURCE toy.cpp TARGET cortex-m4 RAM 8K)

@@ -44,7 +44,7 @@ class Folder {
       const std::string_view message = error.what();
       const bool has_controls =
           std::ranges::any_of(message, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; });
-      const bool is_fit = !has_controls && message.find(path_.native()) != std::string_view::npos;
+      const bool is_fit = !has_controls && message.contains(path_.native());
       if (!is_fit) std::fprintf(stderr, "%s\n", error.what());
       require(is_fit, "a refusal names the file, and holds no control character");
     }

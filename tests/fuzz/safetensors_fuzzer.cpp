@@ -66,7 +66,7 @@ void check_index(std::string_view text) {
 void check(std::string_view input) {
   static const Folder folder;
   if (!input.starts_with('{')) return check_file(folder, input);
-  if (input.find(kSeparator) == std::string_view::npos) return check_index(input);
+  if (!input.contains(kSeparator)) return check_index(input);
   const std::vector<std::string_view> parts = parts_of(input, 2);
   const std::uint64_t length = parts[0].size();
   check_file(

@@ -1,4 +1,4 @@
-find_program(TENON_GXX g++-12)
+find_program(TENON_GXX NAMES g++-16 g++ NAMES_PER_DIR)
 find_program(TENON_CLANGXX clang++-19)
 
 tenon_add_tests(language_tests)

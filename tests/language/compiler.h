@@ -9,12 +9,12 @@
 namespace tenon::test {
 
 struct Gcc {
-  static constexpr const char* kName = "g++ 12";
+  static constexpr const char* kName = "g++ 16";
   static constexpr const char* kProgram = TENON_GXX;
 };
 
 struct Clang {
-  static constexpr const char* kName = "clang 19";
+  static constexpr const char* kName = "clang 22";
   static constexpr const char* kProgram = TENON_CLANGXX;
 };
 

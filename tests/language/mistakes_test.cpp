@@ -24,8 +24,8 @@ std::string plain(const std::string& text) {
 std::vector<std::string> errors_in(const std::string& output) {
   std::vector<std::string> errors;
   for (const std::string& line : lines_of(output)) {
-    if (line.find(" error: ") != std::string::npos) errors.push_back(line);
-    if (line.find("note: from 'diagnose_if'") != std::string::npos) errors.back() += line;
+    if (line.contains(" error: ")) errors.push_back(line);
+    if (line.contains("note: from 'diagnose_if'")) errors.back() += line;
   }
   return errors;
 }

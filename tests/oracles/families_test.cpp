@@ -99,7 +99,7 @@ TEST_CASE("the weight images of released families keep their layout hash") {
       {"gpt2_prefixed_untied", "0xae8ba6fc3cb6b932"},
   }));
   CAPTURE(name);
-  CHECK(generated_source({fixture(name)}).find(hash) != std::string::npos);
+  CHECK(generated_source({fixture(name)}).contains(hash));
 }
 
 TEST_CASE("rope_theta and rope_scaling mean what rope_parameters means") {

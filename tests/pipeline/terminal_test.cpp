@@ -98,8 +98,7 @@ TEST_CASE("each turn of a chat equals a cold run of the template's text, and fee
 TEST_CASE("a model with a chat template that ends a plain prompt at once suggests --chat") {
   const Chatting chat;
   const auto suggests = [](const Words& run, const char* answer) {
-    return require_tenon(run + Words{"--prompt", "a", "--force", answer}).err.find("--chat") !=
-           std::string::npos;
+    return require_tenon(run + Words{"--prompt", "a", "--force", answer}).err.contains("--chat");
   };
   const Words run = on_speller("run", chat.folder.path());
   CHECK(suggests(run, "2"));

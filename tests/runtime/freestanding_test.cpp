@@ -58,7 +58,7 @@ TEST_CASE("prefill and decode allocate nothing, on any thread") {
 TEST_CASE("generated code needs only mem* from outside, and has no variables of its own") {
   if (HWY_IS_ASAN) SKIP("a sanitizer adds symbols of its own");
   const Outcome symbols = run_program({TENON_NM, "--format=posix", TENON_MODEL_LIBRARY});
-  REQUIRE(symbols.out.find("banded_int4_step T") != std::string::npos);
+  REQUIRE(symbols.out.contains("banded_int4_step T"));
   // Some distributions' compilers add the last two.
   const std::regex allowed("mem(cpy|set|move) U.*|__stack_chk_fail U.*|_GLOBAL_OFFSET_TABLE_ U.*");
   std::istringstream lines(symbols.out);

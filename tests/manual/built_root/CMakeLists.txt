@@ -1,5 +1,5 @@
 # Stands in for Tenon's root, which takes minutes to build. Its targets are the files that the build in $BUILD made.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(built_root CXX)
 set(root $ENV{ROOT})
 set(build $ENV{BUILD})
