@@ -312,4 +312,17 @@ constexpr auto encoder_of(const Settings& = {}) {
   return RejectedGraph{};
 }
 
+// A layer that is a template is compiled when it first runs, and g++ spends three lines on each step that led
+// there. It tries these overloads first. They are never chosen, but reach the layer in few steps, and it
+// remembers the result.
+#ifndef __clang__
+template <auto kModel, detail::Survey = detail::take_survey<kModel, true, false>()>
+  requires false
+void decoder_of(const Settings& = {});
+
+template <auto kModel, detail::Survey = detail::take_survey<kModel, false, false>()>
+  requires false
+void encoder_of(const Settings& = {});
+#endif
+
 }  // namespace tenon

@@ -63,9 +63,9 @@ class Toolchain:
             "compiler_flags"
         ]
         if self.target == "wasm32":
-            command = ["clang++-19", "--target=wasm32-wasi"]
+            command = ["clang++-22", "--target=wasm32-wasi"]
         elif self.target in HOSTED:
-            command = ["clang++-19" if self.target == "emu128" else "g++"]
+            command = ["clang++-22" if self.target == "emu128" else "g++"]
         else:
             command = ["arm-none-eabi-g++" if self.target in BOARDS else "aarch64-linux-gnu-g++"]
         return [*command, *flags, "-I", ROOT, "-isystem", highway_headers()]

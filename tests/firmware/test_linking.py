@@ -36,8 +36,8 @@ AVX_LEVELS = ["avx3_zen4", "avx3_dl", "avx3", "avx2"]
 def test_weights_link_into_webassembly(shell):
     shell.write("answer.c", INSTANCE + ANSWER)
     shell("""tenon gen toy --name model --target wasm32 --standalone -o out
-        make -C out CXX='clang++-19 --target=wasm32-wasi'
-        clang-19 --target=wasm32-wasi -Iout answer.c out/libmodel.a -nostartfiles \\
+        make -C out CXX='clang++-22 --target=wasm32-wasi'
+        clang-22 --target=wasm32-wasi -Iout answer.c out/libmodel.a -nostartfiles \\
           -Wl,--no-entry,--export=answer -o a.wasm""")
     script = 'WebAssembly.instantiate(fs.readFileSync("a.wasm")).then(m => m.instance.exports.answer())'
     assert int(shell(f"node -e '{script}.then(console.log)'")) == CAT
@@ -60,7 +60,7 @@ def test_two_models_of_one_folder_build_by_its_cmake_file_with_link_time_optimis
     shell("build/app", exit_code=CAT)
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++-22"])
 def test_one_binary_picks_the_level_of_each_processor(shell, compiler):
     model = "$ROOT/tests/runtime/banded.cpp --random-weights 1 --context 32 --precision int8 --name model"
     shell.write("main.c", INSTANCE + LEVELS)

@@ -1,5 +1,5 @@
 find_program(TENON_GXX NAMES g++-16 g++ NAMES_PER_DIR)
-find_program(TENON_CLANGXX clang++-19)
+find_program(TENON_CLANGXX clang++-22)
 
 tenon_add_tests(language_tests)
 target_sources(language_tests PRIVATE compiler.cpp)

@@ -32,8 +32,6 @@ std::vector<std::string> errors_in(const std::string& output) {
 
 TEMPLATE_TEST_CASE("a mistake gives one short error at its own line, with the operation, shapes and rule", "",
                    Gcc, Clang) {
-  // g++ reports each call of an unavailable free function twice, in the same words.
-  constexpr std::size_t kMostCopies = std::is_same_v<TestType, Gcc> ? 2 : 1;
   const Compiler compiler(TestType::kProgram);
   const std::vector<MistakeCase> mistakes = all_mistakes();
   REQUIRE(mistakes.size() >= 35);
@@ -48,8 +46,7 @@ TEMPLATE_TEST_CASE("a mistake gives one short error at its own line, with the op
     for (const std::string& words : mistake.words) {
       CHECK_THAT(plain(errors.front()), ContainsSubstring(plain(words)));
     }
-    CHECK(errors.size() <= kMostCopies);
-    CHECK(errors.back() == errors.front());
+    CHECK(errors.size() == 1);
     CHECK(lines_of(outcome.err).size() <= kMostLines);
   }
 }

@@ -211,10 +211,10 @@ def models(tmp_path_factory):
 
 def forbidden_symbols(file):
     """Calls to anything but mem*, which is where doubles show on Cortex-M, variables, and constructors."""
-    lines = run("llvm-nm-19", "--format=posix", file).decode().splitlines()
+    lines = run("llvm-nm-22", "--format=posix", file).decode().splitlines()
     allowed = r"(mem(cpy|move|set|cmp)|__stack_pointer|__indirect_function_table) U"
     # wasm has no read-only memory, so there only the section tells a constant from a variable.
-    sections = run("llvm-objdump-19", "--syms", file).decode()
+    sections = run("llvm-objdump-22", "--syms", file).decode()
     variables = re.findall(
         r"\s\.(?:data|bss|tdata|tbss|init_array)(?!\.rel\.ro)\S*\s+0*[1-9a-f]\w*\s.*", sections
     )
@@ -225,7 +225,7 @@ def forbidden_symbols(file):
 @pytest.mark.parametrize("target", HOSTED)
 def test_models_agree_on_each_target_of_the_host(target, models, monkeypatch):
     if target == "emu128":
-        monkeypatch.setenv("TENON_CXX", "clang++-19")
+        monkeypatch.setenv("TENON_CXX", "clang++-22")
     try:
         in_parallel(lambda model: model.check(model.evaluate(target)), models)
     except RuntimeError as error:
