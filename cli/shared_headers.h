@@ -9,7 +9,7 @@ namespace tenon::cli {
 
 struct SharedHeader {
   std::string_view path;
-  std::initializer_list<unsigned char> bytes;
+  std::initializer_list<int> bytes;  // clang takes embedded bytes for one string in a list of characters.
 };
 
 // clang-format off
