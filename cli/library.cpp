@@ -28,7 +28,8 @@ std::optional<std::chrono::system_clock::time_point> last_change(const fs::path&
 }  // namespace
 
 Library::Library(const fs::path& source, const std::vector<std::string>& flags, const std::string& what) {
-  std::vector<std::string> command{find_compiler(), "-std=c++23", "-shared", "-fPIC", "-I", tenon_root()};
+  // Models need no more than C++20, whose headers take a fifth less time to read.
+  std::vector<std::string> command{find_compiler(), "-std=c++20", "-shared", "-fPIC", "-I", tenon_root()};
   for (const fs::path& folder : dependency_includes()) command.insert(command.end(), {"-isystem", folder});
   command.append_range(flags);
   command.push_back(source);

@@ -31,6 +31,9 @@ Library build(const codegen::Plan& plan, const ModelFlags& flags) {
     codegen::write_file(folder / "model.cpp", source);
   }
   target.flags.append_range(kSanitizerFlags);
+  // Under sanitizers, a small model takes far longer to optimise than to run.
+  constexpr std::size_t kSmallBytes = std::size_t{1} << 20;
+  if (kSanitizerFlags.size() > 0 && plan.weights.bytes < kSmallBytes) target.flags.emplace_back("-O0");
   return {folder / "model.cpp", target.flags, "the generated code of " + flags.model};
 }
 

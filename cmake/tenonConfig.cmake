@@ -10,6 +10,7 @@ endif()
 
 block()
   cmake_policy(VERSION 4.4)
+  set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
   set(TENON_HANA_INCLUDE_DIR ${CMAKE_CURRENT_LIST_DIR}/../third_party)
   set(TENON_HIGHWAY_INCLUDE_DIR ${TENON_HANA_INCLUDE_DIR})
   include(${CMAKE_CURRENT_LIST_DIR}/libraries.cmake)

@@ -72,6 +72,7 @@ function(tenon_add_model name)
 
   string(TOUPPER ${name} upper_name)
   add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES CXX_SCAN_FOR_MODULES OFF)
   target_include_directories(${name} PUBLIC ${folder})
   target_compile_definitions(${name} INTERFACE ${upper_name}_WEIGHTS_PATH="${stem}.weights")
   target_compile_options(${name} PRIVATE @${stem}.tenon.flags)

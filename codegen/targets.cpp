@@ -38,6 +38,14 @@ Target aarch64(std::string name, bool runs_here, std::string_view expected, Flag
   return target(std::move(name), runs_here, expected, std::move(flags), "aarch64-linux-gnu-g++");
 }
 
+/// Highway refuses this one to g++. Each of its operations is a loop, and clang takes minutes to optimise the
+/// thousands in a long kernel.
+Target emulated() {
+  Target result = target("emu128", true, "HWY_EMU128", {"-DHWY_COMPILE_ONLY_EMU128"}, "clang++");
+  result.flags.emplace_back("-O0");
+  return result;
+}
+
 /// With a section for each function, the linker drops the parts of the interface that a program does not
 /// call. g++ would also note that versions before 7 passed some structs otherwise.
 Target cortex_m(const std::string& core, Flags flags) {
@@ -68,8 +76,7 @@ std::vector<Target> all_targets() {
       aarch64("sve2", has(HWY_SVE2), "HWY_SVE2", {"-march=armv8.5-a+sve2"}),
       target("portable", true, "", {}),
       target("scalar", true, "HWY_SCALAR", {"-DHWY_COMPILE_ONLY_SCALAR"}),
-      // Highway refuses this one to g++.
-      target("emu128", true, "HWY_EMU128", {"-DHWY_COMPILE_ONLY_EMU128"}, "clang++"),
+      emulated(),
       target("wasm32", false, "HWY_WASM", {"-msimd128"}, "clang++ --target=wasm32-wasi"),
       cortex_m("cortex-m55", {"-DTENON_EXPECT_HELIUM"}),
       cortex_m("cortex-m7", {"-mfpu=fpv5-sp-d16", "-DTENON_EXPECT_DSP"}),

@@ -14,6 +14,7 @@ inline std::vector<std::filesystem::path> control_groups(const std::string& cont
   std::ifstream groups("/proc/self/cgroup");
   for (std::string id, names, path;
        std::getline(groups, id, ':') && std::getline(groups, names, ':') && std::getline(groups, path);) {
+    // NOLINTNEXTLINE(readability-container-contains): users' projects compile this folder as C++20.
     if (!names.empty() && (',' + names + ',').find(',' + controller + ',') == std::string::npos) continue;
     folders.emplace_back(names.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/" + controller);
     for (const auto& step : std::filesystem::path(path).relative_path())

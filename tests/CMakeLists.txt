@@ -20,7 +20,7 @@ function(tenon_add_tests name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   list(GET sources 0 first)
   set_source_files_properties(${first} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  catch_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES SKIP_RETURN_CODE 4)
+  catch_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES SKIP_RETURN_CODE 4 LABELS ${name})
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -63,7 +63,8 @@ class Toolchain:
             "compiler_flags"
         ]
         if self.target == "wasm32":
-            command = ["clang++-22", "--target=wasm32-wasi"]
+            # clang prefers the name wasm32-wasip1, under which Debian 12 has no libraries.
+            command = ["clang++-22", "--target=wasm32-wasi", "-Wno-deprecated"]
         elif self.target in HOSTED:
             command = ["clang++-22" if self.target == "emu128" else "g++"]
         else:

@@ -23,6 +23,7 @@ constexpr std::string_view kCMakePart = R"(
 add_library({name} STATIC {sources})
 target_include_directories({name} PUBLIC ${{CMAKE_CURRENT_LIST_DIR}})
 target_compile_features({name} PRIVATE cxx_std_20)
+set_target_properties({name} PROPERTIES CXX_SCAN_FOR_MODULES OFF)
 target_compile_options({name} PRIVATE {flags})
 set_source_files_properties({name}.linked.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
 )";

@@ -48,8 +48,8 @@ void Writer::close(const std::string& ending) {
   --depth_;
   const std::string& opening = lines_[lines_.size() - std::min<std::size_t>(lines_.size(), 2)];
   const std::size_t indent = 2 * static_cast<std::size_t>(depth_);
-  if (opening.find("](") != std::string::npos && opening.find_first_not_of(' ') == indent &&
-      &opening != &lines_.back() && lines_.back().size() > indent + 2) {
+  if (opening.contains("](") && opening.find_first_not_of(' ') == indent && &opening != &lines_.back() &&
+      lines_.back().size() > indent + 2) {
     std::string joined = fmt::format("{} {} {}", opening, lines_.back().substr(indent + 2), ending);
     if (joined.size() + 4 <= kColumns) {
       lines_.pop_back();

@@ -159,7 +159,7 @@ constexpr auto graph = encoder_of<turn>();)");
     return outcome.err;
   };
   CHECK(complaint({{2, 3}, {1, 2, 3, 4, 5, 6}}).contains("output has the shape [2, 3]"));
-  CHECK(complaint({{3, 2}, {1, 4, 2, 5, 3, 7}}).find("shape") == std::string::npos);
+  CHECK(!complaint({{3, 2}, {1, 4, 2, 5, 3, 7}}).contains("shape"));
 }
 
 TEST_CASE("a model that needs a long input says how long, and verifies on one") {

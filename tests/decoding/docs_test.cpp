@@ -129,7 +129,7 @@ TEST_CASE("the library needs only mem* from outside, has no variables, and may b
     std::string name;
     char kind = 0;
     std::istringstream(line) >> name >> kind;
-    CHECK(std::string_view("TbBdD").find(kind) == std::string_view::npos);
+    CHECK(!std::string_view("TbBdD").contains(kind));
     // Some distributions' compilers add the last two.
     const bool allowed =
         name.starts_with("mem") || name == "__stack_chk_fail" || name == "_GLOBAL_OFFSET_TABLE_";

@@ -61,6 +61,7 @@ def write_project(shell, way, target):
         f"""cmake_minimum_required(VERSION 4.4)
         project(app C CXX)
         set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+        set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
         add_compile_options({STRICT})
         {block("docs/cmake.md", way)}
         add_executable(app main.cpp)

@@ -24,7 +24,7 @@ template <class Work>
 void unless_refused(std::string_view cause, const Work& work) try {
   work();
 } catch (const host::Error& error) {
-  if (std::string_view(error.what()).find(cause) == std::string_view::npos) throw;
+  if (!std::string_view(error.what()).contains(cause)) throw;
 }
 
 void check_decoding(const host::Tokenizer& tokenizer, const Ids& ids, bool skip_special) {
@@ -61,7 +61,7 @@ struct Marian : Folder {
 void check(std::string_view input) {
   static const Marian folder;
   const std::vector<std::string_view> parts = parts_of(input, 4);
-  const bool is_marian = parts[0].find("\"model\"") == std::string_view::npos;
+  const bool is_marian = !parts[0].contains("\"model\"");
   folder.put("tokenizer.json", is_marian ? "" : parts[0]);
   folder.put("vocab.json", is_marian ? parts[0] : "");
   folder.put("tokenizer_config.json", parts[1]);

@@ -38,7 +38,7 @@ std::vector<pid_t> meet(ThreadPool& pool) {
 bool is_asleep(pid_t thread) {
   std::string status;
   std::getline(std::ifstream("/proc/self/task/" + std::to_string(thread) + "/stat"), status);
-  return status.find(") S ") != std::string::npos;
+  return status.contains(") S ");
 }
 
 TEST_CASE("every task runs once, and no worker number is in two tasks at a time") {

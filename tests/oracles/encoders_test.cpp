@@ -30,7 +30,7 @@ TEST_CASE("a T5 matches transformers in every bucket, on a source that --context
 }
 
 TEST_CASE("a T5 takes no logarithm at run time") {
-  CHECK(generated_source({fixture(kT5), "--context", "531"}).find("log(") == std::string::npos);
+  CHECK(!generated_source({fixture(kT5), "--context", "531"}).contains("log("));
 }
 
 TEST_CASE("a Flan-T5 that was saved as tied, with odd buckets, matches transformers") { check_match(kFlan); }

@@ -90,7 +90,7 @@ TEST_CASE("HF_HUB_OFFLINE keeps the client from being run") {
 TEST_CASE("a config that is refused costs no download of weights") {
   const Hub hub(R"({"model_type": "mamba"})");
   check_refused({"explain", kId}, "model_type", hub.online());
-  CHECK(hub.calls().find("safetensors") == std::string::npos);
+  CHECK(!hub.calls().contains("safetensors"));
 }
 
 TEST_CASE("a repository or a folder with only pickles is refused, with the way to convert it") {

@@ -78,7 +78,7 @@ TEST_CASE("the toy is straight-line code: it loops over tokens alone, and calls 
   const std::string source = codegen::read_file(source_path("generated/toy.cpp"));
   CHECK_FALSE(std::regex_search(
       source, std::regex(R"(for \((?!int row )|while|for_lanes|reduce_|matmul|attention<)")));
-  CHECK(source.find("for (int row ") != std::string::npos);
+  CHECK(source.contains("for (int row "));
 }
 
 }  // namespace
