@@ -1,6 +1,6 @@
 """Given a build folder and sources, prints what clang-tidy must read to cover them, each ended by a zero.
 
-Most of its time goes to library headers, so a source that the build compiles in a batch is read in that batch.
+Most of its time goes to library headers, so it reads the batches that the build compiles.
 """
 
 import re
