@@ -41,7 +41,7 @@ set(CPACK_PACKAGE_CONTACT "Tenon" CACHE STRING "Whom a package names as its main
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Declare a model in constexpr C++ and generate source that needs no heap.")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:16)")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ (>= 4:16)")  # On older releases it comes from outside dpkg.
 if(NOT highway_conda_record)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)  # The system's libraries do not come along.
 endif()
