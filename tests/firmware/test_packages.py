@@ -76,7 +76,7 @@ def assert_no_flag_leaked(shell):
     commands = json.loads((shell.folder / "build/compile_commands.json").read_text())
     (own,) = (entry["command"] for entry in commands if entry["file"].endswith("app/main.cpp"))
     flags = {word for word in shlex.split(own) if word.startswith("-") and "_WEIGHTS_PATH=" not in word}
-    assert flags == {*STRICT.split(), "-std=gnu++20", "-isystem", "-o", "-c"}
+    assert flags == {*STRICT.split(), "-isystem", "-o", "-c"}
 
 
 @pytest.fixture(scope="module")
