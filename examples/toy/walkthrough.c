@@ -58,9 +58,9 @@ int main(void) {
                            {.name = "probabilities", .title = "Probabilities"}};
   Table logits = {.title = "Logits", .rows = 3, .columns = TOY_LOGITS_WIDTH};
   tenon_instance toy = {
-      weights, 0, state, sizeof(state), scratch, sizeof(scratch), {0}, {record, NULL, tables}};
+      weights, 0, state, sizeof(state), scratch, sizeof(scratch), {}, {record, nullptr, tables}};
   FILE* image = fopen(TOY_WEIGHTS_PATH, "rb");
-  if (image != NULL) {
+  if (image != nullptr) {
     toy.weights_bytes = fread(weights, 1, sizeof(weights), image);
     fclose(image);
   }
